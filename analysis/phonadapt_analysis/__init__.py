@@ -1,0 +1,1 @@
+"""Trial tables in, results out."""

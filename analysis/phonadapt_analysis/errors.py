@@ -1,0 +1,5 @@
+"""The one error that commands show as a plain message."""
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the cause and, where it can, the remedy."""

@@ -1,0 +1,1 @@
+"""Run audio-visual phonetic adaptation studies on the web."""

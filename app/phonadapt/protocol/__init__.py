@@ -1,0 +1,1 @@
+"""Pure functions from a design and a seed to what one listener gets."""

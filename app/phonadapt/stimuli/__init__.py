@@ -1,0 +1,1 @@
+"""Make, import and inspect a study's media."""
