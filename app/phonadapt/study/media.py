@@ -1,13 +1,26 @@
 """`media/media.toml`: which WAV file is each step, and which image files are each video."""
 
+import re
+import struct
+import warnings
+from pathlib import Path
 from typing import Annotated, Self
 
+import numpy as np
+from PIL import Image
 from pydantic import Field, model_validator
 
-from phonadapt.study.settings import Settings
+from phonadapt.study.settings import Settings, read_settings
+from phonadapt_analysis.errors import InputError
 
 MANIFEST = "media.toml"
 FRAME_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+MAX_SOUND_BYTES = 20_000_000
+MAX_FRAMES = 600
+MAX_FRAME_SIDE = 1920
+MAX_VIDEO_PIXELS = 100_000_000  # a browser holds every frame decoded, at four bytes a pixel
+SILENCE = 0.001  # a peak under -60 dB of full scale
+IMPORT = "`phonadapt stimuli import`"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -47,5 +60,127 @@ class Media(Settings):
         if len(self.videos) not in (0, 2):
             raise ValueError("give two videos, one for each category, or none")
         if any(len(video.sound_starts_ms) != len(self.sounds) for video in self.videos):
-            raise ValueError(f"each video's sound_starts_ms needs {len(self.sounds)} values, one for each step")
+            raise ValueError(
+                f"each video's sound_starts_ms needs {len(self.sounds)} values, one for each step"
+            )
         return self
+
+
+def read_media(folder: Path) -> Media:
+    """Read a media folder and open every file in it, or raise one error that names each fault."""
+    media = read_settings(folder / MANIFEST, Media)
+    faults = [fault for name in media.sounds if (fault := _sound_fault(folder, name))]
+    faults += [fault for video in media.videos for fault in _video_faults(folder, video)]
+    if faults:
+        raise InputError("\n".join(dict.fromkeys(faults)))
+    return media
+
+
+def frame_files(folder: Path, video: Video) -> list[Path]:
+    """A video's frames in playing order."""
+    files = (folder / video.frames).iterdir()
+    frames = (file for file in files if file.suffix.lower() in FRAME_SUFFIXES and file.name[0] != ".")
+    return sorted(frames, key=natural_order)
+
+
+def natural_order(path: Path) -> tuple[list[int | str], str]:
+    """A sort key that puts step2 before step10."""
+    parts = re.split(r"([0-9]+)", path.name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+
+
+def sound_ms(path: Path) -> float:
+    samples, rate = read_wav(path)
+    return 1000 * len(samples) / rate
+
+
+def read_wav(path: Path) -> tuple[np.ndarray, int]:
+    """Samples from -1 to 1 with a column for each channel, and their rate."""
+    from scipy.io import wavfile  # slow to import, and the settings alone do not need it
+
+    if path.stat().st_size > MAX_SOUND_BYTES:
+        raise InputError(
+            f"{path} is larger than the limit of {MAX_SOUND_BYTES:,} bytes. Trim it to one word."
+        )
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", wavfile.WavFileWarning)  # editors add chunks of their own
+            warnings.filterwarnings("error", "Reached EOF prematurely")
+            rate, data = wavfile.read(path)
+    except (ValueError, ArithmeticError, TypeError, NameError, struct.error, Warning) as error:
+        raise InputError(
+            f"{path} is not a whole PCM WAV file. Convert the original with {IMPORT}."
+        ) from error
+    samples = (data[:, None] if data.ndim == 1 else data).astype(float)
+    if data.dtype.kind != "f":
+        samples = samples / 2 ** (8 * data.itemsize - 1) - (data.dtype.kind == "u")
+    if not 8000 <= rate <= 192_000 or data.itemsize > 4 or not np.isfinite(samples).all():
+        raise InputError(f"{path} has samples that browsers do not all play. Convert it with {IMPORT}.")
+    return samples, rate
+
+
+def _place_fault(folder: Path, name: str) -> str | None:
+    path = folder / name
+    if "\0" in name or Path(name).anchor or ".." in Path(name).parts or not _inside(folder, path):
+        return f"{name} is outside {folder}. Copy it into that folder and name the copy in {MANIFEST}."
+    if not path.exists():
+        return f"{path} is missing. Put it back, or correct its name in {MANIFEST}."
+    return None
+
+
+def _inside(folder: Path, path: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
+
+
+def _sound_fault(folder: Path, name: str) -> str | None:
+    path = folder / name
+    if fault := _place_fault(folder, name):
+        return fault
+    if not path.is_file():
+        return f"{path} is not a file. Name one WAV file for each step in {MANIFEST}."
+    try:
+        samples, _ = read_wav(path)
+    except InputError as error:
+        return str(error)
+    if np.abs(samples).max(initial=0) < SILENCE:
+        return f"{path} is silent. Export it again with its sound."
+    return None
+
+
+def _video_faults(folder: Path, video: Video) -> list[str]:
+    path = folder / video.frames
+    if fault := _place_fault(folder, video.frames):
+        return [fault]
+    if not path.is_dir():
+        return [f"{path} is not a folder of frames. Turn a video file into frames with {IMPORT}."]
+    files = frame_files(folder, video)
+    if not 1 <= len(files) <= MAX_FRAMES:
+        return [f"{path} holds {len(files)} JPEG, PNG or WebP frames, not 1 to {MAX_FRAMES}. Use {IMPORT}."]
+    faults, size = [], None
+    for file in files:
+        if not _inside(folder, file):
+            faults.append(f"{file} is a link to a file outside {folder}. Replace it with a copy.")
+            continue
+        try:
+            with Image.open(file, formats=("JPEG", "PNG", "WEBP")) as image:
+                size = size or image.size
+                if max(size) > MAX_FRAME_SIDE or size[0] * size[1] * len(files) > MAX_VIDEO_PIXELS:
+                    return [
+                        f"{path} holds {len(files)} frames of {size[0]} × {size[1]} pixels, too much for "
+                        f"a browser to keep ready. Shrink or shorten the video with {IMPORT}."
+                    ]
+                if image.size == size:
+                    image.load()
+                else:
+                    faults.append(
+                        f"{file} is {image.width} × {image.height} pixels, but the first frame is "
+                        f"{size[0]} × {size[1]}. Save every frame at one size."
+                    )
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+            faults.append(f"{file} is not a whole JPEG, PNG or WebP picture. Save it again, or use {IMPORT}.")
+    if video.dot.frame > len(files):
+        faults.append(
+            f"{path} has {len(files)} frames, but the dot is on frame {video.dot.frame}. "
+            f"Correct dot.frame in {MANIFEST}."
+        )
+    return faults

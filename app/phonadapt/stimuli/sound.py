@@ -1,0 +1,73 @@
+"""A sound in memory: its level, its loudness over time, and how it is saved."""
+
+import wave
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from phonadapt.study.media import read_wav
+
+SPEECH_LEVEL_DB = -23.0
+SPEECH_RANGE_DB = 25  # anything further below the loudest moment is a pause, not speech
+ENVELOPE_WINDOW_MS = 20
+
+
+@dataclass(frozen=True)
+class Sound:
+    samples: np.ndarray
+    """From -1 to 1. One dimension, except for the stereo of the headphone checks."""
+    rate: int
+
+    @classmethod
+    def read(cls, path: Path) -> "Sound":
+        samples, rate = read_wav(path)
+        return cls(samples.mean(axis=1), rate)
+
+    def write(self, path: Path) -> None:
+        with wave.open(str(path), "wb") as file:
+            file.setnchannels(self.samples.ndim)
+            file.setsampwidth(2)
+            file.setframerate(self.rate)
+            file.writeframes(np.round(self.samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
+
+    @property
+    def ms(self) -> float:
+        return 1000 * len(self.samples) / self.rate
+
+    @property
+    def peak(self) -> float:
+        return float(np.abs(self.samples).max(initial=0))
+
+    def power(self) -> np.ndarray:
+        """Mean square around each millisecond."""
+        energy = np.concatenate([[0], np.cumsum((self.samples - self.samples.mean()) ** 2)])
+        centres = np.arange(max(1, round(self.ms)))
+        start, end = (
+            np.round((centres + side * ENVELOPE_WINDOW_MS / 2) * self.rate / 1000).astype(int)
+            for side in (-1, 1)
+        )
+        return (energy.take(end, mode="clip") - energy.take(start, mode="clip")) / (end - start)
+
+    def speaking(self) -> np.ndarray:
+        """For each millisecond, whether it is loud enough to be speech."""
+        power = self.power()
+        return power >= power.max() * 10 ** (-SPEECH_RANGE_DB / 10)
+
+    def speech_ms(self) -> tuple[int, int]:
+        """When the speech starts and ends."""
+        moments = np.flatnonzero(self.speaking())
+        return int(moments[0]), int(moments[-1]) + 1
+
+    def level_db(self) -> float:
+        """RMS against full scale while speaking, so that silence around the word does not count."""
+        return float(10 * np.log10(self.power()[self.speaking()].mean() + 1e-12))
+
+    def at_level(self, level_db: float = SPEECH_LEVEL_DB) -> "Sound":
+        return Sound(self.samples * 10 ** ((level_db - self.level_db()) / 20), self.rate)
+
+
+def fade(length: int, ramp: int) -> np.ndarray:
+    """A gain that rises and falls over `ramp` samples at each end, so that a sound does not click."""
+    from_edge = np.minimum(np.arange(length), np.arange(length)[::-1])
+    return np.sin(np.pi / 2 * np.minimum(from_edge / ramp, 1)) ** 2

@@ -1,0 +1,50 @@
+"""Write a media folder, so that it appears whole or not at all."""
+
+import itertools
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import tomlkit
+from PIL import Image
+
+from phonadapt.stimuli.sound import Sound
+from phonadapt.study.media import MANIFEST, Media
+
+
+def write_steps(folder: Path, sounds: Sequence[Sound]) -> tuple[str, ...]:
+    names = tuple(f"step-{step}.wav" for step in range(1, len(sounds) + 1))
+    for name, sound in zip(names, sounds, strict=True):
+        sound.write(folder / name)
+    return names
+
+
+def write_frames(folder: Path, frames: Iterable[Image.Image]) -> None:
+    folder.mkdir()
+    for number, frame in enumerate(frames, 1):
+        frame.save(folder / f"{number:03}.webp", quality=88, method=2)
+
+
+def write_manifest(folder: Path, media: Media) -> None:
+    text = tomlkit.dumps(media.model_dump(mode="json", exclude=set() if media.videos else {"videos"}))
+    (folder / MANIFEST).write_text(text, encoding="utf-8")
+
+
+def spare_name(folder: Path) -> Path:
+    """Where an existing folder is kept when a new one takes its place."""
+    names = (folder.with_name(f"{folder.name}-before-{number}") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Give an empty folder to fill. On success it becomes `folder`; the old one moves to its spare name."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
+        draft = Path(scratch) / "draft"
+        draft.mkdir()
+        yield draft
+        if folder.exists():
+            folder.rename(spare_name(folder))
+        draft.rename(folder)

@@ -1,0 +1,16 @@
+import shutil
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def assets():
+    return Path(str(files("phonadapt.study") / "assets"))
+
+
+@pytest.fixture
+def folder(assets, tmp_path):
+    """A media folder that a test may damage."""
+    return shutil.copytree(assets / "aba-ada", tmp_path / "media")
