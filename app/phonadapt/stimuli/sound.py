@@ -11,6 +11,7 @@ from phonadapt.study.media import read_wav
 SPEECH_LEVEL_DB = -23.0
 SPEECH_RANGE_DB = 25  # anything further below the loudest moment is a pause, not speech
 ENVELOPE_WINDOW_MS = 20
+HIGHEST_PEAK = 0.95
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,15 @@ class Sound:
     def peak(self) -> float:
         return float(np.abs(self.samples).max(initial=0))
 
+    def between(self, start_ms: float, end_ms: float) -> "Sound":
+        """A cut that does not click. Any part of it outside the sound is silence."""
+        places = np.arange(round(start_ms * self.rate / 1000), round(end_ms * self.rate / 1000))
+        samples = np.pad(self.samples, 1).take(places + 1, mode="clip")
+        gain = fade(len(samples), self.rate // 200)
+        if start_ms <= 0:
+            gain[: len(gain) // 2] = 1  # a burst may sit on the very first sample
+        return Sound(samples * gain, self.rate)
+
     def power(self) -> np.ndarray:
         """Mean square around each millisecond."""
         energy = np.concatenate([[0], np.cumsum((self.samples - self.samples.mean()) ** 2)])
@@ -65,6 +75,14 @@ class Sound:
 
     def at_level(self, level_db: float = SPEECH_LEVEL_DB) -> "Sound":
         return Sound(self.samples * 10 ** ((level_db - self.level_db()) / 20), self.rate)
+
+
+def match_levels(sounds: list[Sound], together: bool = False) -> list[Sound]:
+    """Bring each sound, or with `together` their mean, to the speech level; lower if a peak would clip."""
+    levels = np.array([sound.level_db() for sound in sounds])
+    gains = 10 ** ((SPEECH_LEVEL_DB - (np.full_like(levels, levels.mean()) if together else levels)) / 20)
+    gains /= max(1, (gains * [sound.peak for sound in sounds]).max() / HIGHEST_PEAK)
+    return [Sound(sound.samples * gain, sound.rate) for sound, gain in zip(sounds, gains, strict=True)]
 
 
 def fade(length: int, ramp: int) -> np.ndarray:

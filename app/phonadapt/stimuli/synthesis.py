@@ -15,13 +15,15 @@ FRICATION_MS = (180, 340)
 STOP_WORD_MS = 590
 FRICATIVE_WORD_MS = 620
 
+Track = np.ndarray | float
+
 
 def aba_ada(steps: int = 9) -> list[Sound]:
     """Only the F2 locus differs between steps, in equal ratios."""
     time = _milliseconds(STOP_WORD_MS)
     close, release = CLOSURE_MS
     voice = _voice(time) * np.interp(time, [close - 25, close, release - 3, release + 8], [1, 0, 0, 1])
-    murmur = _resonate(_voice(time), 180, 90)
+    murmur = resonate(_voice(time), 180, 90)
     murmur *= np.interp(time, [close - 20, close, release, release + 10], [0, 1, 0.7, 0]) / murmur.std()
     sounds = []
     for locus in np.geomspace(900, 1800, steps):
@@ -77,25 +79,36 @@ def _track(
     return np.interp(time, [start - glide, start, end, end + glide], [vowel, locus, locus, vowel])
 
 
-def _vocal_tract(source: np.ndarray, tracks: tuple[np.ndarray | float, ...]) -> np.ndarray:
+def _vocal_tract(source: np.ndarray, tracks: tuple[Track, ...]) -> np.ndarray:
     for hz in UPPER_FORMANTS_HZ:
-        source = _resonate(source, hz, hz / 14)
+        source = resonate(source, hz, hz / 14)
     for track, bandwidth in reversed(list(zip(tracks, VOWEL_BANDWIDTHS_HZ, strict=True))):
-        source = _resonate(source, track, bandwidth)
+        source = resonate(source, track, bandwidth)
     return source / source.std()
 
 
-def _resonate(source: np.ndarray, hz: np.ndarray | float, bandwidth: float) -> np.ndarray:
-    """A two-pole resonator with unit gain at 0 Hz, whose frequency may change with every sample."""
-    radius = float(np.exp(-np.pi * bandwidth / RATE))
-    first, second = 2 * radius * np.cos(2 * np.pi * hz / RATE), -(radius**2)
+def resonate(source: np.ndarray, hz: Track, bandwidth: Track, rate: int = RATE) -> np.ndarray:
+    """A two-pole resonator with unit gain at 0 Hz, which may be retuned at every sample."""
+    first, second = _feedback(hz, bandwidth, rate)
     driven = source * (1 - first - second)
-    if np.ndim(hz) == 0:
+    if np.ndim(first) == 0:
         return lfilter([1], [1, -first, -second], driven)
     output = [0.0, 0.0]
-    for sample, weight in zip(driven.tolist(), first.tolist(), strict=True):
-        output.append(sample + weight * output[-1] + second * output[-2])
+    for sample, last, before_last in np.column_stack([driven, first, second]).tolist():
+        output.append(sample + last * output[-1] + before_last * output[-2])
     return np.array(output[2:])
+
+
+def cancel_resonance(sound: np.ndarray, hz: Track, bandwidth: Track, rate: int) -> np.ndarray:
+    """The exact inverse of `resonate`."""
+    first, second = _feedback(hz, bandwidth, rate)
+    past = np.pad(sound, (2, 0))
+    return (sound - first * past[1:-1] - second * past[:-2]) / (1 - first - second)
+
+
+def _feedback(hz: Track, bandwidth: Track, rate: int) -> tuple[np.ndarray, np.ndarray]:
+    radius = np.exp(-np.pi * bandwidth / rate) * np.ones_like(hz)
+    return 2 * radius * np.cos(2 * np.pi * hz / rate), -(radius**2)
 
 
 def _finish(samples: np.ndarray) -> Sound:

@@ -15,6 +15,7 @@ from phonadapt_analysis.errors import InputError
 
 MANIFEST = "media.toml"
 FRAME_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+FEWEST_STEPS, MOST_STEPS = 3, 50
 MAX_SOUND_BYTES = 20_000_000
 MAX_FRAMES = 600
 MAX_FRAME_SIDE = 1920
@@ -50,7 +51,7 @@ class Video(Settings):
 class Media(Settings):
     about: str = ""
     """Where the media came from, for the methods section."""
-    sounds: tuple[str, ...] = Field(min_length=3, max_length=50)
+    sounds: tuple[str, ...] = Field(min_length=FEWEST_STEPS, max_length=MOST_STEPS)
     """One PCM WAV file for each step, from step 1."""
     videos: tuple[Video, ...] = ()
     """The first category's video, then the second's. None in a sound-only study."""

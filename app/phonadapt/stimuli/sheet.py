@@ -1,0 +1,148 @@
+"""One self-contained page on which to look at, and listen to, a media folder."""
+
+import base64
+import io
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from PIL import Image
+from scipy.signal import spectrogram
+
+from phonadapt.stimuli.checks import media_warnings
+from phonadapt.stimuli.formants import AFTER_ONSET_MS, best_ceiling, onset_f2, track_formants, vowels
+from phonadapt.stimuli.sound import Sound
+from phonadapt.stimuli.timing import find_word
+from phonadapt.stimuli.writing import OWN_SOUND
+from phonadapt.study.media import Video, frame_files, read_media
+
+TOP_HZ = 8000
+HISS_FROM_HZ = 2000
+STRIP_FRAMES = 9
+BLUE, ORANGE = "#1f6fb2", "#d9541e"
+
+
+def render_sheet(folder: Path) -> str:
+    media = read_media(folder)
+    sounds = [Sound.read(folder / name) for name in media.sounds]
+    words = [find_word(sound, str(folder / name)) for sound, name in zip(sounds, media.sounds, strict=True)]
+    ceiling = best_ceiling([sounds[0], sounds[-1]], [words[0], words[-1]])
+    steps = []
+    for name, sound, word in zip(media.sounds, sounds, words, strict=True):
+        frequencies, _ = track_formants(sound, ceiling)
+        steps.append(
+            {
+                "name": name,
+                "sound": sound,
+                "url": _data_url((folder / name).read_bytes(), "audio/wav"),
+                "f2": onset_f2(frequencies, word),
+                "hiss": _hiss_centre(sound),
+                "figure": _spectrogram(sound, np.where(vowels(sound, word), frequencies[1], np.nan)),
+            }
+        )
+    videos = []
+    for video in media.videos:
+        frames = frame_files(folder, video)
+        videos.append(
+            {
+                **video.model_dump(),
+                "urls": [
+                    _data_url(frame.read_bytes(), f"image/{frame.suffix[1:].lower()}") for frame in frames
+                ],
+                "dot_figure": _dot_figure(video, frames),
+                "alignment": _alignment(video, frames, sounds, words[len(words) // 2].vowel),
+            }
+        )
+    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    return pages.from_string(files(__package__).joinpath("sheet.html").read_text(encoding="utf-8")).render(
+        about=media.about,
+        warnings=media_warnings(folder),
+        steps=steps,
+        videos=videos,
+        ceiling=ceiling,
+        after_onset=AFTER_ONSET_MS,
+        hiss_from=HISS_FROM_HZ,
+    )
+
+
+def _hiss_centre(sound: Sound) -> float:
+    frequencies = np.fft.rfftfreq(len(sound.samples), 1 / sound.rate)
+    high = frequencies >= HISS_FROM_HZ
+    return float(np.average(frequencies[high], weights=np.abs(np.fft.rfft(sound.samples))[high] ** 2 + 1e-20))
+
+
+def _spectrogram(sound: Sound, f2: np.ndarray) -> str:
+    window = sound.rate // 160  # short, so that formants show and harmonics do not
+    emphasised = np.diff(sound.samples, prepend=0)
+    frequencies, times, power = spectrogram(
+        emphasised, sound.rate, "hann", window, window * 7 // 8, window * 4
+    )
+    level = 10 * np.log10(power / power.max() + 1e-9)
+    figure = Figure(figsize=(3.6, 2.6))
+    axes = figure.add_axes((0.13, 0.17, 0.84, 0.79))
+    extent = (1000 * times[0], 1000 * times[-1], 0, frequencies[-1] / 1000)
+    axes.imshow(level, "Greys", vmin=-55, vmax=0, origin="lower", aspect="auto", extent=extent)
+    axes.plot(f2 / 1000, color=ORANGE, linewidth=1.5)
+    axes.set(xlabel="ms", ylabel="kHz", ylim=(0, TOP_HZ / 1000))
+    return _picture(figure)
+
+
+def _dot_figure(video: Video, frames: list[Path]) -> str:
+    figure = Figure(figsize=(3.6, 3.6))
+    axes = figure.add_axes((0.16, 0.14, 0.79, 0.82))
+    height, width = _show(axes, frames[video.dot.frame - 1])
+    axes.add_patch(
+        Circle((video.dot.x * width, video.dot.y * height), video.dot.radius * width, color="white")
+    )
+    percents = np.arange(0, 101, 20)
+    axes.set_xticks(percents * width / 100, percents.astype(str))
+    axes.set_yticks(percents * height / 100, percents.astype(str))
+    axes.set(xlabel="% from the left", ylabel="% from the top")
+    return _picture(figure)
+
+
+def _alignment(video: Video, frames: list[Path], sounds: list[Sound], vowel_ms: int) -> str:
+    """The frames around the consonant, over the loudness of the sounds that go with them."""
+    frame_ms = 1000 / video.fps
+    count = min(STRIP_FRAMES, len(frames))
+    released = (video.sound_starts_ms[len(sounds) // 2] + vowel_ms) / frame_ms
+    first = int(np.clip(released - count * 0.55, 0, len(frames) - count))
+    figure = Figure(figsize=(11, 3.7))
+    for place in range(count):
+        axes = figure.add_axes((0.05 + 0.93 * place / count, 0.6, 0.92 / count, 0.33))
+        _show(axes, frames[first + place])
+        axes.set_title(f"frame {first + place + 1}", fontsize=9)
+        axes.axis("off")
+    axes = figure.add_axes((0.05, 0.13, 0.93, 0.44))
+    for place in range(first, first + count):
+        axes.axvspan(place * frame_ms, (place + 1) * frame_ms, color="#e4e9ec" if place % 2 else "#f1f4f5")
+        axes.text((place + 0.5) * frame_ms, 1.08, str(place + 1), ha="center", fontsize=9)
+    lines = [(sound, start, BLUE) for sound, start in zip(sounds, video.sound_starts_ms, strict=True)]
+    if (own := frames[0].with_name(OWN_SOUND)).is_file():
+        lines.append((Sound.read(own), 0, ORANGE))
+    for sound, start, colour in lines:
+        power = sound.power()
+        axes.plot(start + np.arange(len(power)), np.sqrt(power / power.max()), color=colour, linewidth=1)
+    axes.set(xlabel="ms from the first frame", ylabel="amplitude", yticks=[], ylim=(0, 1.22))
+    axes.set_xlim(min(0, *video.sound_starts_ms), len(frames) * frame_ms)
+    return _picture(figure)
+
+
+def _show(axes: Axes, frame: Path) -> tuple[int, int]:
+    with Image.open(frame) as image:
+        axes.imshow(image.convert("RGB"), extent=(0, image.width, image.height, 0))
+        return image.height, image.width
+
+
+def _picture(figure: Figure) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="jpeg", dpi=120, pil_kwargs={"quality": 90})
+    return _data_url(buffer.getvalue(), "image/jpeg")
+
+
+def _data_url(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
