@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import distance_transform_edt, gaussian_filter1d, median_filter
 from scipy.signal import butter, sosfiltfilt
 
 from phonadapt.stimuli.extra import need
@@ -43,11 +43,13 @@ def build_continuum(first: Path, second: Path, steps: int, ceiling_hz: int | Non
     theirs, _ = _through_vowels(other, other_word, ceiling_hz, second)
     matching = np.interp(np.arange(own.shape[1]), *_time_map(word, other_word))
     target = np.array([np.interp(matching, np.arange(len(track)), track) for track in theirs])
-    if np.abs(np.log(target / own))[:, vowels(base, word)].max() < LEAST_DIFFERENCE:
+    # Silence and the middle of a closure are left alone: moving "formants" there only colours the noise.
+    shift = np.log(target / own) * np.interp(distance_transform_edt(~vowels(base, word)), [15, 35], [1, 0])
+    if np.abs(shift).max() < LEAST_DIFFERENCE:
         raise InputError(f"{first} and {second} have the same formants. Give one recording of each category.")
 
     shares = np.linspace(0, 1, steps)
-    sounds = match_levels([_moved(base, own, own * (target / own) ** share, bandwidths) for share in shares])
+    sounds = match_levels([_moved(base, own, own * np.exp(share * shift), bandwidths) for share in shares])
     f2 = [onset_f2(track_formants(sound, ceiling_hz)[0], word) for sound in sounds]
     warnings = [
         f"{path.name} has a strong hiss or burst, which moving formants leaves as it is."
@@ -72,11 +74,18 @@ def _through_vowels(sound: Sound, word: Word, ceiling_hz: int, path: Path) -> tu
     if len(measured) < 40:
         raise InputError(f"{path} has no vowel whose formants can be measured. Record it again.")
 
-    def bridged(tracks: np.ndarray, smoothing_ms: float) -> np.ndarray:
-        whole = [np.interp(np.arange(len(track)), measured, track[measured]) for track in tracks]
-        return gaussian_filter1d(np.array(whole), smoothing_ms, mode="nearest")
+    moments = np.arange(frequencies.shape[1])
 
-    return bridged(frequencies, 3), bridged(bandwidths.clip(60, 300), 15)
+    def bridged(tracks: np.ndarray, median_ms: int, smoothing_ms: int) -> np.ndarray:
+        whole = np.array([np.interp(moments, measured, track[measured]) for track in tracks])
+        steady = median_filter(whole, (1, median_ms), mode="nearest")
+        return gaussian_filter1d(steady, smoothing_ms, mode="nearest")
+
+    # Formants move fast only beside the consonant. Elsewhere a jump is the tracker's, and would chirp.
+    from_consonant = np.maximum(moments - word.vowel, (word.closure or 0) - moments)
+    calm = np.interp(from_consonant, [50, 100], [0, 1])
+    tracks = (1 - calm) * bridged(frequencies, 31, 3) + calm * bridged(frequencies, 91, 15)
+    return tracks, bridged(bandwidths.clip(60, 300), 31, 15)
 
 
 def _time_map(word: Word, other: Word) -> tuple[list[int], list[int]]:

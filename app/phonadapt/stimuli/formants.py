@@ -1,7 +1,6 @@
 """Measure formants with Praat."""
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from phonadapt.stimuli.extra import need
 from phonadapt.stimuli.sound import Sound
@@ -9,33 +8,26 @@ from phonadapt.stimuli.timing import Word
 
 AFTER_ONSET_MS = 10
 CEILINGS_HZ = (4500, 5000, 5500, 6000)
-WIDEST_HZ = 700  # a broader peak only shapes the slope of the spectrum
+DITHER = 1e-5  # Praat cannot track through digital silence
 
 
 def track_formants(sound: Sound, ceiling_hz: float) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies and bandwidths of F1 to F3 (rows) at each millisecond. Meaningful only in vowels."""
-    praat = need("parselmouth").Sound(sound.samples, sound.rate)
-    formant = praat.to_formant_burg(time_step=0.004, maximum_formant=ceiling_hz, window_length=0.02)
-    times = formant.xs()
-    peaks = np.array(
-        [
-            [
-                (formant.get_value_at_time(n, time), formant.get_bandwidth_at_time(n, time))
-                for n in range(1, 6)
-            ]
-            for time in times
-        ]
+    parselmouth = need("parselmouth")
+    samples = sound.samples + DITHER * np.random.RandomState(0).standard_normal(len(sound.samples))
+    neutral_vowel = (ceiling_hz * (2 * number - 1) / 10 for number in range(1, 6))
+    try:
+        peaks = parselmouth.Sound(samples, sound.rate).to_formant_burg(0.004, 5, ceiling_hz, 0.02)
+        formants = parselmouth.praat.call(peaks, "Track", 3, *neutral_vowel, 1, 1, 1)
+    except parselmouth.PraatError:
+        unknown = np.full((3, round(sound.ms)), np.nan)
+        return unknown, unknown
+    times, moments = formants.xs(), np.arange(round(sound.ms)) / 1000
+    frequencies, bandwidths = (
+        np.array([np.interp(moments, times, [read(number, time) for time in times]) for number in (1, 2, 3)])
+        for read in (formants.get_value_at_time, formants.get_bandwidth_at_time)
     )
-    sharp_first = np.argsort(~(peaks[..., 1] < WIDEST_HZ), axis=1, kind="stable")
-    lowest = np.take_along_axis(peaks, np.sort(sharp_first[:, :3])[..., None], axis=1)
-    known = np.isfinite(lowest).all(axis=(1, 2))
-    moments = np.arange(round(sound.ms)) / 1000
-    tracks = np.full((2, 3, len(moments)), np.nan)
-    if known.any():
-        for kind, number in np.ndindex(2, 3):
-            steady = median_filter(lowest[known, number, kind], 3, mode="nearest")
-            tracks[kind, number] = np.interp(moments, times[known], steady)
-    return tracks[0], tracks[1]
+    return frequencies, bandwidths
 
 
 def vowels(sound: Sound, word: Word) -> np.ndarray:
@@ -61,4 +53,4 @@ def best_ceiling(sounds: list[Sound], words: list[Word]) -> int:
 
 def onset_f2(frequencies: np.ndarray, word: Word) -> float:
     """F2 just after the consonant, where it tells most about the place of the closure."""
-    return float(frequencies[1].take(word.vowel + AFTER_ONSET_MS, mode="clip"))
+    return float(np.median(frequencies[1].take(word.vowel + AFTER_ONSET_MS + np.arange(-6, 7), mode="clip")))
