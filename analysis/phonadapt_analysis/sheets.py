@@ -1,0 +1,202 @@
+"""Tables in files: finding the header and the separator, and nothing about what the cells mean."""
+
+import csv
+import itertools
+import re
+import zipfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_path
+from pandas.api.types import union_categoricals
+
+from phonadapt_analysis.errors import InputError
+
+SEPARATORS = ",;\t| "
+HEADER_WITHIN = 50  # rows
+CHUNK = 20_000  # rows held as Python text at one time
+
+
+@dataclass
+class Sheet:
+    """Categorical columns of stripped text. The index is the row number that a spreadsheet shows."""
+
+    name: str
+    cells: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+
+    def refuse(self, rows: pd.Series, column: str, problem: str) -> None:
+        """Stop at the first of these rows, if there is one. `{}` in `problem` stands for its cell."""
+        if count := int(rows.sum()):
+            row = rows.idxmax()
+            more = f" ({count - 1:,} more like it)" if count > 1 else ""
+            value = repr(str(self.cells.at[row, column])[:40])
+            raise InputError(f"{self.name}, row {row}{more}: {problem.replace('{}', value, 1)}")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that we know, what the file calls them, and whether to keep the rest."""
+
+    known: Collection[str]
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    keep_others: bool = False
+
+    def names(self, header: Iterable[object]) -> list[str]:
+        ours = {_key(name): name for name in self.known if name not in self.renamed}
+        ours |= {_key(theirs): name for name, theirs in self.renamed.items()}
+        titles = [as_text(cell) for cell in header]
+        return [ours.get(_key(t), f"{t}_original" if t in self.renamed else t) for t in titles]
+
+    def matches(self, header: Iterable[object]) -> int:
+        return len(set(self.names(header)) & set(self.known))
+
+    def places(self, names: list[str], source: str) -> dict[str, int]:
+        for name in self.known:
+            if names.count(name) > 1:
+                raise InputError(f"{source} has {names.count(name)} columns called {name}; keep one.")
+        for name, theirs in self.renamed.items():
+            if name not in names:
+                raise InputError(f"{source} has no column {theirs!r} to use as {name}.")
+        return {name: i for i, name in enumerate(names) if name in self.known or (self.keep_others and name)}
+
+
+def as_text(cell: object) -> str:
+    if not isinstance(cell, str):
+        cell = "" if cell is None else int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    return str(cell).strip().strip("\ufeff\u200b")
+
+
+def from_frame(frame: pd.DataFrame, columns: Columns, name: str = "The table") -> Sheet:
+    """Rows are numbered from 0, as `frame.iloc` counts them."""
+    places = columns.places(columns.names(frame.columns), name)
+    return Sheet(name, pd.DataFrame({title: _column(frame.iloc[:, i]) for title, i in places.items()}))
+
+
+def from_file(path: Path, columns: Columns) -> Sheet:
+    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".sav", ".rda", ".rds", ".rdata"):
+        raise InputError(
+            f"{path.name}: save the table as CSV or xlsx, or give the folder of Vroomen's files."
+        )
+    return _workbook(path, columns) if zipfile.is_zipfile(path) else _delimited(path, columns)
+
+
+def write(table: pd.DataFrame, path: str | Path) -> None:
+    """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"[=@]|[+-](?![\d.,]*$)", cell) else cell
+
+    table = table.rename(columns=lambda name: inert(name))
+    texts = {name: table[name].map(inert) for name in table.select_dtypes(exclude=["number", "bool"])}
+    table.assign(**{str(name): text for name, text in texts.items()}).to_csv(path, index=False)
+
+
+def _key(title: str) -> str:
+    return re.sub(r"[\W_]+", "", title.casefold())
+
+
+def _column(values: pd.Series | np.ndarray) -> pd.Categorical:
+    codes, distinct = pd.factorize(values)  # a missing value has code -1, which picks the "" below
+    recodes, texts = pd.factorize(np.array([*map(as_text, distinct), ""], dtype=object))
+    return pd.Categorical.from_codes(recodes[codes], pd.Index(texts, dtype=object))
+
+
+def _delimited(path: Path, columns: Columns) -> Sheet:
+    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise InputError(f"{path.name} is not text that can be read. Save it as CSV UTF-8 or xlsx.")
+    encoding, text = text.encoding, None
+    with path.open(encoding=encoding, newline="") as file:
+        top = list(itertools.islice(file, HEADER_WITHIN))
+
+        def rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+            return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+        try:
+            separator = max(SEPARATORS, key=lambda s: max(map(columns.matches, rows(top, s)), default=0))
+            sheet = _below_header(path.name, rows(itertools.chain(top, file), separator), columns)
+        except (csv.Error, UnicodeError) as error:
+            raise InputError(
+                f"{path.name} cannot be read as a table; is a quote left open? ({error})"
+            ) from error
+    return sheet
+
+
+def _workbook(path: Path, columns: Columns) -> Sheet:
+    import openpyxl
+
+    with path.open("rb") as file:
+        try:
+            tabs = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+        except (KeyError, OSError, SyntaxError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path.name} is not a workbook that can be read ({error}).") from error
+        for tab in tabs:
+            tab.reset_dimensions()  # some programs record the wrong size, which would cut the table short
+        tops = [tab.iter_rows(max_row=HEADER_WITHIN, values_only=True) for tab in tabs]
+        scores = [max(map(columns.matches, top), default=0) for top in tops]
+        best = [tab for tab, score in zip(tabs, scores, strict=True) if score == max(scores)]
+        if len(best) > 1 and max(scores):
+            titles = ", ".join(tab.title for tab in best)
+            raise InputError(f"{path.name} has a table on several sheets ({titles}); put the trials on one.")
+        rows = ([as_text(cell) for cell in row] for row in best[0].iter_rows(values_only=True))
+        return _below_header(path.name, rows, columns)
+
+
+def _below_header(name: str, rows: Iterator[list[str]], columns: Columns) -> Sheet:
+    top = list(itertools.islice(rows, HEADER_WITHIN))
+    if not any(map(any, top)):
+        raise InputError(f"{name} is empty.")
+    start = max(range(len(top)), key=lambda i: (columns.matches(top[i]), sum(map(bool, top[i]))))
+    header, body = top[start], [row for row in top[start + 1 :] if any(row)]
+    if body and all(len(row) == len(header) + 1 for row in body) and _has_row_names(body):
+        header = ["", *header]
+    names = columns.names(header)
+    places = columns.places(names, name)
+    if not columns.matches(header):
+        found = ", ".join(title[:20] for title in names[:12])
+        raise InputError(
+            f"{name} has none of the expected columns (found: {found}). Map yours with --column."
+        )
+    skipped: list[int] = []
+    numbered = _records(name, enumerate(itertools.chain(top[start + 1 :], rows), start + 2), header, skipped)
+    numbers, parts = [np.empty(0, int)], {title: [_column(np.empty(0, object))] for title in places}
+    while chunk := list(itertools.islice(numbered, CHUNK)):
+        numbers.append(np.array([number for number, _ in chunk]))
+        cells = np.array([row for _, row in chunk], dtype=object)
+        for title, place in places.items():
+            parts[title].append(_column(cells[:, place]))
+    table = pd.DataFrame({title: union_categoricals(part) for title, part in parts.items()})
+    notes = []
+    if skipped:
+        listed = ", ".join(map(str, skipped[:10])) + (
+            f" and {len(skipped) - 10} more" if skipped[10:] else ""
+        )
+        notes.append(f"{name}: skipped a repeated header or a remark in row {listed}.")
+    return Sheet(name, table.set_axis(np.concatenate(numbers)), notes)
+
+
+def _has_row_names(body: list[list[str]]) -> bool:
+    """R puts no title over its row names, which all differ. A trailing separator adds only blanks."""
+    return any(row[-1].strip() for row in body) and len({row[0] for row in body}) == len(body)
+
+
+def _records(
+    name: str, rows: Iterable[tuple[int, list[str]]], header: Sequence[str], skipped: list[int]
+) -> Iterator[tuple[int, list[str]]]:
+    width, titles = len(header), [as_text(title) for title in header]
+    for number, row in rows:
+        if len(row) != width:
+            if "".join(row[width:]).strip():
+                raise InputError(f"{name}, row {number}: {len(row)} cells under a header of {width}.")
+            row = (row + [""] * width)[:width]
+        if not "".join(row[1:]).strip():
+            if row[0].strip():
+                skipped.append(number)
+        elif row[1:] == titles[1:] or row[1:] == header[1:]:
+            skipped.append(number)
+        else:
+            yield number, row

@@ -1,0 +1,40 @@
+"""The data of Vroomen, van Linden, de Gelder and Bertelson (2007), as packaged for R by Dave Kleinschmidt."""
+
+import warnings
+from pathlib import Path
+
+import pandas as pd
+import rdata
+
+from phonadapt_analysis.errors import InputError
+
+PRACTICE_TRIALS = 6
+SHARED = {"aud": "stimulus", "response": "response"}
+BLOCKS = {
+    "session": "block",
+    "ambiguous": "condition",
+    "exposure_vid": "visual",
+    "exposure_aud": "adaptor",
+    "exposures": "exposures",
+}
+
+
+def trial_table(folder: Path) -> pd.DataFrame:
+    pretest = _load(folder / "pretest.rda", SHARED)
+    pretest["phase"] = (pretest.trial <= PRACTICE_TRIALS).map({True: "practice", False: "pretest"})
+    rows = pd.concat([pretest, _load(folder / "adapt.rda", SHARED | BLOCKS).assign(phase="test")])
+    rows["participant"] = "s" + rows.subject.astype(int).astype(str)
+    rows["rt_ms"] = (rows.time * 1000).round().where(rows.response.notna())
+    rows = rows.sort_values(["subject", "block", "trial"], na_position="first", ignore_index=True)
+    return rows[["participant", "phase", *BLOCKS.values(), *SHARED.values(), "rt_ms"]]
+
+
+def _load(path: Path, names: dict[str, str]) -> pd.DataFrame:
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {path.name}; Vroomen's data needs pretest.rda and adapt.rda.")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about R classes of columns that are not used
+            table = rdata.read_rda(path)[path.stem]
+        return table[["subject", "trial", "time", *names]].rename(columns=names)
+    except Exception as error:  # a damaged file fails in the decompressor, the parser or the lookup
+        raise InputError(f"{path} is not the R file of Vroomen's data ({error}).") from error

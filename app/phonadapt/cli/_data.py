@@ -1,0 +1,102 @@
+"""What the analysis commands share: the DATA argument, its options, and a progress bar."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phonadapt_analysis.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from phonadapt_analysis.data import Data
+
+
+def pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """A callback for a repeatable NAME=VALUE option."""
+    found: dict[str, str] = {}
+    for text in given:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise click.BadParameter(f"{text!r} should look like {option.metavar}.")
+        if found.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} is given twice.")
+    return found
+
+
+def number_pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
+    return {
+        name: click.FLOAT(value, option, context) for name, value in pairs(context, option, given).items()
+    }
+
+
+def output_file(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """A callback that refuses, before any long work, a file that could not be written."""
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}.")
+    return path
+
+
+def refuse_overwriting(source: Path, *outputs: Path | None) -> None:
+    inputs = [
+        source,
+        *(source / name for name in ("trials.csv", "participants.csv", "design.json", "study.toml")),
+    ]
+    for output in outputs:
+        if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+            raise click.UsageError(f"{output} is the data itself; write to another file.")
+
+
+def data_options(command: Callable) -> Callable:
+    """Adds DATA as `source`, and the options that `load` takes by keyword."""
+    decorators = [
+        click.argument("source", metavar="DATA", type=click.Path(exists=True, path_type=Path)),
+        click.option(
+            "--column",
+            "columns",
+            metavar="OURS=YOURS",
+            multiple=True,
+            callback=pairs,
+            help="What the table calls a column, such as participant=subject. Repeatable.",
+        ),
+        click.option("--categories", metavar="FIRST,SECOND", help="The two labels, the one at step 1 first."),
+        click.option("--steps", type=int, help="Steps in the continuum, if not the pre-test's."),
+        click.option("--include-tests", is_flag=True, help="In a study folder, use test runs too."),
+    ]
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def load(
+    source: Path, *, categories: str | None = None, include_tests: bool = False, **options: Any
+) -> "Data":
+    """Read DATA; `options` go to `read`. A study is read through its export, so both give the same fit."""
+    from phonadapt_analysis.readers import read
+
+    options["categories"] = [label.strip() for label in categories.split(",")] if categories else None
+    if not (source / "study.toml").is_file():
+        return read(source, **options)
+    from phonadapt.store.export import export_study
+
+    with tempfile.TemporaryDirectory() as folder:
+        export = Path(folder) / "export"
+        export_study(source, export, include_tests)
+        return read(export, **options)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on standard error that names the current stage, and leaves nothing behind."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+    with Bar(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda stage, done: bar.update(task, description=stage, completed=min(done, 0.99))

@@ -1,0 +1,79 @@
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from phonadapt.cli._data import (
+    data_options,
+    load,
+    number_pairs,
+    output_file,
+    progress_bar,
+    refuse_overwriting,
+)
+
+csv_option = partial(
+    click.option, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.csv", callback=output_file
+)
+
+
+@click.command()
+@data_options
+@click.option(
+    "--model", type=click.Choice(["multimodal", "unimodal"]), default="multimodal", show_default=True
+)
+@click.option("--blocks", type=click.Choice(["all", "first"]), default="all", show_default=True)
+@click.option("--condition", "conditions", multiple=True, help="Fit only this condition. Repeatable.")
+@click.option(
+    "--fix",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=number_pairs,
+    help="Hold kappa, nu, visual_weight or base_rate at a value. Repeatable.",
+)
+@click.option("--keep-all", is_flag=True, help="Exclude nobody.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@csv_option("--predictions", help="Write every test row with its predicted P(first category).")
+@csv_option("--draws", help="Write the posterior draws, for ArviZ or R.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(
+    source: Path,
+    model: str,
+    blocks: str,
+    conditions: tuple[str, ...],
+    fix: dict[str, float],
+    keep_all: bool,
+    seed: int,
+    predictions: Path | None,
+    draws: Path | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Fit the belief-updating model.
+
+    DATA is a study folder, an export folder, a trial table (CSV, TSV or xlsx) or a folder of the files of
+    Vroomen et al. (2007).
+    """
+    refuse_overwriting(source, predictions, draws)
+    with progress_bar() as progress:
+        from phonadapt_analysis import fit, sheets
+
+        data = load(source, keep_other_columns=bool(predictions), progress=progress, **reading)
+        result = fit(
+            data,
+            model=model,
+            blocks=blocks,
+            conditions=conditions or None,
+            fix=fix,
+            keep_all=keep_all,
+            seed=seed,
+            progress=progress,
+        )
+        if predictions:
+            progress("Predicting", 0)
+            sheets.write(result.predictions(), predictions)
+        if draws:
+            sheets.write(result.draws, draws)
+    click.echo(json.dumps(result.to_json(), indent=2) if as_json else result.summary())
