@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.sessions import Running
+from tests.support.studies import Server
+
+pytest_plugins = ["tests.support.browsers"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -15,3 +20,32 @@ def shared():
     if not (folder / "vroomen2007").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the reference data in ../shared")
     return folder
+
+
+@pytest.fixture
+def run():
+    """`run(folder)` starts a study's application in this process."""
+    started = []
+
+    def start(folder, **options):
+        started.append(Running(folder, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.close()
+
+
+@pytest.fixture
+def serve():
+    """`serve(folder)` starts the real server, on a free port."""
+    servers = []
+
+    def start(folder, **options):
+        servers.append(Server(folder, **options))
+        return servers[-1].start()
+
+    yield start
+    for server in servers:
+        server.kill()
+        assert "Traceback" not in server.log.read_text()

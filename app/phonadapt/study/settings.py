@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import PydanticCustomError
 
 from phonadapt_analysis.errors import InputError
 
@@ -19,6 +20,11 @@ class Settings(BaseModel):
 
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def misfit(place: str, problem: str) -> PydanticCustomError:
+    """A setting that is valid alone but does not fit the others; `place` is its dotted path."""
+    return PydanticCustomError("misfit", "{problem}", {"problem": problem, "place": place.split(".")})
 
 
 def read_text(path: Path) -> str:
@@ -64,7 +70,9 @@ def read_settings(path: Path, model: type[Model]) -> Model:
 
 def _suggestion(name: str, model: type[BaseModel]) -> str:
     schema = model.model_json_schema()
-    known = {key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())}
+    known = {
+        key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())
+    }
     if name in known:
         return " in this section"
     close = difflib.get_close_matches(name.lower(), sorted(known), n=1)

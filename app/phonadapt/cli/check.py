@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from phonadapt.cli._study import folder_argument
+
+
+@click.command("check")
+@folder_argument
+def command(folder: Path) -> None:
+    """Check a study's settings, texts and media; show its length and size."""
+    from phonadapt.protocol.cells import cells_of
+    from phonadapt.protocol.duration import expected_minutes
+    from phonadapt.protocol.schedule import typical_schedule
+    from phonadapt.stimuli.checks import media_warnings
+    from phonadapt.store.migrate import open_database
+    from phonadapt.store.versions import require_comparable, versions_in_use
+    from phonadapt.study.folder import freeze, load_study, text_warnings
+
+    study = load_study(folder)
+    version, contents = freeze(study)
+    with open_database(study) as database, database.read() as connection:
+        require_comparable(connection, version)
+        earlier = versions_in_use(connection, include_tests=False)
+    cells, each = len(cells_of(study.design)), study.recruitment.usable_per_cell
+    trials = sum(item.phase not in (None, "practice") for item in typical_schedule(study.design).items)
+    click.echo(f"{study.design.title}: design {version.name} can be served.")
+    click.echo(f"  Listeners: {cells * each} usable ones, {each} in each of {cells} cells")
+    click.echo(f"  Length:    {trials} trials, about {expected_minutes(version):.0f} minutes")
+    click.echo(f"  Download:  {sum(map(len, contents.values())) / 1e6:.1f} MB")
+    if earlier and version.name not in earlier:
+        click.echo(f"People have taken design {earlier[-1]}. Serving this folder starts a new version.")
+    for warning in (*text_warnings(version), *media_warnings(study.folder / "media")):
+        click.echo(f"Note: {warning}")

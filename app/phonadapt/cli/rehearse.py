@@ -1,0 +1,32 @@
+import click
+
+
+@click.command("rehearse")
+@click.argument("url")
+@click.option("--listeners", default=24, show_default=True, type=click.IntRange(1, 100_000))
+@click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
+@click.option(
+    "--secret",
+    envvar="PHONADAPT_SECRET",
+    show_envvar=True,
+    help="The content of the study's data/secret. A study with a public address needs it.",
+)
+def command(url: str, listeners: int, seed: int, secret: str | None) -> None:
+    """Have simulated listeners take a served study, as test runs."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from phonadapt.rehearsal.acting import rehearse
+    from phonadapt.study.hosting import rehearsal_key
+    from phonadapt_analysis.listeners import Parameters
+
+    truth, errors = Parameters(), Console(stderr=True)
+    key = rehearsal_key(secret.strip()) if secret else "1"
+    runs = rehearse(url.split("?")[0].rstrip("/").removesuffix("/start"), listeners, seed, key, truth)
+    for _ in track(
+        runs, "Rehearsing", total=listeners, console=errors, transient=True, disable=not errors.is_terminal
+    ):
+        pass
+    values = ", ".join(f"{name} {value:g}" for name, value in truth._asdict().items())
+    click.echo(f"{listeners} simulated listeners took part, answering by the model with {values}.")
+    click.echo("They are test runs: give --include-tests to status, export or fit to see them.")

@@ -1,0 +1,34 @@
+import sys
+from functools import partial
+from pathlib import Path
+
+import click
+
+from phonadapt.cli._study import folder_argument
+
+
+@click.command("serve")
+@folder_argument
+@click.option(
+    "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 takes a free one."
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+def command(folder: Path, port: int, host: str) -> None:
+    """Migrate the study's database and serve the study."""
+    from phonadapt.study.folder import load_study
+    from phonadapt.study.hosting import rehearsal_key
+    from phonadapt.web.app import create_app, prepare
+    from phonadapt.web.server import claim_port, serve
+
+    study, host = load_study(folder), "127.0.0.1" if host == "localhost" else host
+    port = claim_port(host, port)
+    version = prepare(study)
+    on_loopback = host in ("127.0.0.1", "::1")
+    url = (study.hosting.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
+    click.echo(f"Serving {study.design.title} (design {version}). Ctrl+C stops.")
+    click.echo(f"  Participants: {url}/start")
+    if on_loopback and not study.hosting.public_url:
+        click.echo(f"  Preview any part: {url}/preview")
+    elif sys.stdout.isatty():  # the key must stay out of logs
+        click.echo(f"  Preview any part: {url}/preview?test={rehearsal_key(study.secret)}")
+    serve(partial(create_app, study, version, on_loopback), host, port)

@@ -1,0 +1,56 @@
+"""The cells of a design: who gets which blocks, in which order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from phonadapt.study.design import Condition, Design
+
+
+@dataclass(frozen=True)
+class Block:
+    condition: Condition
+    category: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    group: str
+    blocks: tuple[Block, ...]
+
+
+def williams_square(size: int) -> list[list[int]]:
+    """For an even size: each item comes once in each place, and once straight after each other."""
+    first = [(place + 1) // 2 if place % 2 else -(place // 2) % size for place in range(size)]
+    return [[(item + row) % size for item in first] for row in range(size)]
+
+
+def cells_of(design: Design) -> dict[str, Cell]:
+    within = design.blocks.assignment == "within"
+    groups = {"all": design.conditions} if within else {each.name: (each,) for each in design.conditions}
+    cells = {}
+    for group, conditions in groups.items():
+        kinds = [Block(condition, category) for condition in conditions for category in (0, 1)]
+        orders = [[kinds[index] for index in row] for row in williams_square(len(kinds))]
+        for row, order in enumerate(orders):
+            rounds = [orders[(row + later) % len(orders)] for later in range(design.blocks.rounds)]
+            name = _name(order, design.continuum.categories)
+            cells[name] = Cell(name, group, tuple(block for each in rounds for block in each))
+    return cells
+
+
+def _name(order: Sequence[Block], labels: tuple[str, str]) -> str:
+    """A cell is named by what it holds, so that its count carries over between design versions."""
+    runs = groupby(order, key=lambda block: block.condition.name)
+    return " / ".join(" ".join([name, *(labels[block.category] for block in run)]) for name, run in runs)
+
+
+def neediest_cell(cells: Sequence[str], held: Mapping[tuple[str, bool], int], keys_swapped: bool) -> str:
+    """The cell with the fewest places held, then with the fewest listeners who have the same keys."""
+
+    def fill(cell: str) -> tuple[int, int]:
+        same, other = held.get((cell, keys_swapped), 0), held.get((cell, not keys_swapped), 0)
+        return same + other, same
+
+    return min(cells, key=fill)

@@ -1,0 +1,18 @@
+"""A plain link, which carries no ids."""
+
+from collections.abc import Mapping
+
+from phonadapt.recruiters.base import HandBack
+from phonadapt.store.enrolment import Arrival
+from phonadapt.store.sessions import Outcome
+from phonadapt.study.folder import Study
+
+
+class LinkDoor:
+    name = "link"
+
+    def recognise(self, query: Mapping[str, str], study: Study) -> Arrival:
+        return Arrival(self.name)
+
+    def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack:
+        return HandBack()

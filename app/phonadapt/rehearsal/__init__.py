@@ -1,0 +1,1 @@
+"""Simulated listeners who take a study over HTTP, as browsers do."""

@@ -1,0 +1,85 @@
+"""The columns of each exported table, in order, and what each holds."""
+
+TRIAL_COLUMNS = {
+    "participant": "A random pseudonym.",
+    "phase": "practice, pretest, exposure or test.",
+    "block": "1, 2 … in the order that this listener met them; empty before the blocks.",
+    "condition": "The block's condition.",
+    "visual": "The category seen.",
+    "adaptor": "The step heard with it.",
+    "exposures": "Exposures so far in this block, an exposure row's own included.",
+    "stimulus": "The step heard.",
+    "response": "The category chosen; empty where none is asked for.",
+    "rt_ms": "Time from sound onset to the answer, or to the press of Space.",
+    "catch": "1 if the exposure was to have a dot.",
+    "detected": "1 if Space was pressed for it: after the dot if one was drawn, otherwise at any time.",
+    "version": "The frozen design and media that this row came from.",
+    "excluded_by": "The rules that leave this listener out, joined by semicolons; empty for a usable one.",
+    "position": "The row's place in the session. Pages and checks have places too, so numbers are skipped.",
+    "key": "The character that was typed.",
+    "key_code": "The physical key.",
+    "presses": "How often Space was pressed during the exposure and its pause.",
+    "dot_drawn": "1 if the browser drew the dot; empty with no dot. A dot never drawn counts neither way.",
+    "delivered": "1 if the sound played to its end, in view, with at least 80% of the frames drawn.",
+    "visible": "1 if the tab was in view throughout.",
+    "frames_shown": "Video frames drawn.",
+    "frames_dropped": "Video frames never drawn.",
+    "av_offset_ms": "The browser's own estimate of picture minus sound, averaged over frames.",
+    "latency_ms": "The output delay that the browser reported; empty where it reported none.",
+    "gap_ms": "Time from the previous trial's sound onset to this one's.",
+    "hidden_ms": "How long the tab was out of view since the previous row.",
+    "interruptions": "Plays of this trial that broke off before the one recorded.",
+    "resumed": "1 on the first trial after the page was opened again.",
+    "whole_exposures": "Exposures so far in this block that were delivered whole.",
+    "partial_exposures": "Further plays so far in this block that broke off or lost too many frames.",
+}
+
+PARTICIPANT_COLUMNS = {
+    "participant": "A random pseudonym.",
+    "group": "The condition in a between-listener design, otherwise all; empty before assignment.",
+    "cell": "The blocks that the listener was given, in order.",
+    "status": "active, timed_out, finished, screened_out, withdrew, failed or unsuitable.",
+    "boundary": "Where the pre-test curve crosses one half, in steps.",
+    "slope": "Its steepness, in log odds a step.",
+    "ambiguous_step": "The step nearest the boundary.",
+    "usable": "1 if the last block was finished and nothing excludes the listener.",
+    "excluded_by": "The rules that leave this listener out, joined by semicolons.",
+    "reasons": "Each of those rules with its figure.",
+    "flags": "Things worth a look. They exclude nobody.",
+    "version": "The frozen design and media that the listener got.",
+    "mode": "live for a real participant; sandbox or test for a test run.",
+    "recruiter": "The service that the listener came from.",
+    "first_key": "The key that meant the first category.",
+    "antiphase_score": "Right answers of 6 in the antiphase headphone check; 5 pass.",
+    "huggins_score": "Right answers of 6 in the last try of the Huggins headphone check; 6 pass.",
+    "enrolled": "When the listener consented, in UTC.",
+    "minutes": "From then to the end, or to the last trial.",
+}
+
+ANSWER_COLUMNS = {
+    "participant": "A random pseudonym.",
+    "question": "The question's name in the study file. An unanswered question has no row.",
+    "answer": "The answer as given.",
+}
+
+EVENT_COLUMNS = {
+    "participant": "A random pseudonym.",
+    "position": "The place in the session at which it happened.",
+    "kind": "device, hidden, playback_failure, media_failure, audio_trouble, unsuitable, paste or error.",
+    "detail": "What the browser reported.",
+}
+
+TABLES = {
+    "trials": TRIAL_COLUMNS,
+    "participants": PARTICIPANT_COLUMNS,
+    "answers": ANSWER_COLUMNS,
+    "events": EVENT_COLUMNS,
+}
+
+
+def codebook() -> str:
+    lines = ["# Codebook", "", "The files are UTF-8 with commas. Only an empty field is missing."]
+    for table, columns in TABLES.items():
+        lines += ["", f"## {table}.csv", "", "| column | holds |", "|---|---|"]
+        lines += [f"| `{name}` | {meaning} |" for name, meaning in columns.items()]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,155 @@
+"""Start a session, or find the one that a person already has. Doing it twice is harmless."""
+
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, insert, select
+
+from phonadapt.protocol.cells import cells_of
+from phonadapt.protocol.schedule import middle_step, typical_schedule
+from phonadapt.store import tables
+from phonadapt.store.database import lock_study
+from phonadapt.store.places import cell_counts
+from phonadapt.store.sessions import (
+    Access,
+    Mode,
+    Refused,
+    change,
+    exclude,
+    find,
+    find_all,
+    flag,
+    token_digest,
+)
+from phonadapt.study.design import Design
+from phonadapt.study.recruitment import Recruitment
+from phonadapt.study.version import Version
+from phonadapt_analysis.errors import InputError
+from phonadapt_analysis.exclusions import Exclusion
+
+MAX_TOKENS_PER_SESSION = 200
+PSEUDONYM_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Who an entry link says has come. Anyone can edit such a link."""
+
+    recruiter: str
+    mode: Mode = "live"
+    person: str | None = None
+    attempt: str | None = None
+    posting: str | None = None
+
+
+def admit(connection: Connection, arrival: Arrival, design: Design, recruitment: Recruitment) -> int | None:
+    """Raise Refused if this arrival may not take part; return the id of its session if it has one."""
+    if arrival.person is None:
+        # Someone with no id holds no recruiter's place, so nothing is lost by turning them away.
+        if arrival.mode == "live":
+            if connection.scalar(select(tables.control.c.paused)):
+                raise Refused("study_paused")
+            if all(
+                cell.usable >= cell.target for cell in cell_counts(connection, design, recruitment, ["live"])
+            ):
+                raise Refused("study_full")
+        return None
+    earlier = _attempts(connection, arrival)
+    if not earlier:
+        return None
+    # The same attempt may see its last page again: it may still have to be handed back for pay.
+    if earlier[0].outcome is not None and all(row.attempt != arrival.attempt for row in earlier):
+        raise Refused("already_took_part")
+    return earlier[0].session_id
+
+
+def enrol(
+    connection: Connection, token: str, arrival: Arrival, version: Version, recruitment: Recruitment
+) -> None:
+    """Make `token` open the arrival's session."""
+    lock_study(connection)
+    if find_all(connection, [token]):
+        return
+    session_id = admit(connection, arrival, version.design, recruitment)
+    owner = session_id is None
+    if session_id is None:
+        session_id = _new_session(connection, arrival, version)
+    else:
+        issued = select(func.count()).where(tables.tokens.c.session_id == session_id)
+        if connection.execute(issued).scalar_one() >= MAX_TOKENS_PER_SESSION:
+            raise Refused("already_took_part")
+        flag(
+            connection,
+            session_id,
+            "returned by id",
+            "came back with a recruiter's id, not the session's link",
+        )
+    row = {"digest": token_digest(token), "session_id": session_id, "owner": owner}
+    connection.execute(
+        insert(tables.tokens), row | {"identity_id": _identity(connection, session_id, arrival)}
+    )
+
+
+def jump(connection: Connection, token: str, design: Design, cell: str, part: str) -> None:
+    """Put a fresh preview at the start of a part, as a listener with a central boundary."""
+    if cell not in cells_of(design) or part not in (parts := typical_schedule(design, cell).parts):
+        raise InputError("This study has no such cell or part.")
+    session = find(connection, token, lock=True).session
+    if session.mode == "preview" and session.cell is None:
+        step = middle_step(design)
+        change(connection, session, second_try=False, cell=cell, ambiguous_step=step, position=parts[part])
+        exclude(connection, session.id, [Exclusion("preview", None, "the researcher's own preview")])
+
+
+def _attempts(connection: Connection, arrival: Arrival) -> list[Row[Any]]:
+    identities, sessions = tables.identities, tables.sessions
+    query = (
+        select(identities, sessions.c.outcome)
+        .join(sessions)
+        .where(identities.c.person == arrival.person)
+        .where(sessions.c.recruiter == arrival.recruiter, sessions.c.mode == arrival.mode)
+    )
+    return list(connection.execute(query))
+
+
+def _identity(connection: Connection, session_id: int, arrival: Arrival) -> int | None:
+    if arrival.person is None:
+        return None
+    for row in _attempts(connection, arrival):
+        if row.attempt == arrival.attempt:
+            return row.id
+    ids = {"person": arrival.person, "attempt": arrival.attempt, "posting": arrival.posting}
+    return connection.scalar(
+        insert(tables.identities).returning(tables.identities.c.id), {"session_id": session_id, **ids}
+    )
+
+
+def _new_session(connection: Connection, arrival: Arrival, version: Version) -> int:
+    sessions, now = tables.sessions, time.time()
+    last_swapped = (
+        select(sessions.c.keys_swapped).where(sessions.c.mode == arrival.mode).order_by(sessions.c.id.desc())
+    )
+    row = {
+        "participant": "p" + "".join(secrets.choice(PSEUDONYM_LETTERS) for _ in range(10)),
+        "version": version.name,
+        "mode": arrival.mode,
+        "recruiter": arrival.recruiter,
+        "seed": secrets.randbits(31),
+        "keys_swapped": connection.scalar(last_swapped.limit(1)) is False,
+        "position": 0,
+        "media_loaded": False,
+        "enrolled_at": now,
+        "seen_at": now,
+    }
+    return connection.execute(insert(sessions).returning(sessions.c.id), row).scalar_one()
+
+
+def arrival_of(connection: Connection, access: Access) -> Arrival:
+    """The link that a token was issued for. It has no ids once the linking table is deleted."""
+    identities = tables.identities.c
+    query = select(identities.person, identities.attempt, identities.posting).where(
+        identities.id == access.identity_id
+    )
+    return Arrival(access.session.recruiter, access.session.mode, *(connection.execute(query).first() or ()))

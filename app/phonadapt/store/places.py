@@ -1,0 +1,90 @@
+"""Who counts toward a cell. Standing is derived, so a silent session needs no job to time it out."""
+
+import time
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select
+
+from phonadapt.protocol.cells import cells_of, neediest_cell
+from phonadapt.store import tables
+from phonadapt.store.database import lock_study
+from phonadapt.store.sessions import Mode, Session
+from phonadapt.study.design import Design
+from phonadapt.study.recruitment import Recruitment
+
+_sessions = tables.sessions.c
+
+
+@dataclass(frozen=True)
+class CellCount:
+    cell: str
+    target: int
+    usable: int
+    active: int
+    excluded: int
+
+
+def modes(include_tests: bool) -> list[Mode]:
+    return ["live", "sandbox", "test"] if include_tests else ["live"]
+
+
+def status(recruitment: Recruitment) -> ColumnElement[str]:
+    """A session's outcome or, while it has none, `active` or `timed_out`."""
+    return case(
+        (_sessions.withdrawn_at.is_not(None), "withdrew"),
+        (_sessions.outcome.is_not(None), _sessions.outcome),
+        (_sessions.seen_at < time.time() - 60 * recruitment.silence_minutes, "timed_out"),
+        else_="active",
+    )
+
+
+def standing(recruitment: Recruitment) -> ColumnElement[str]:
+    """`usable`, `active` or `excluded`."""
+    return case(
+        (exists().where(tables.exclusions.c.session_id == _sessions.id), "excluded"),
+        (_sessions.judged_at.is_not(None), "usable"),
+        (status(recruitment) == "active", "active"),
+        else_="excluded",
+    )
+
+
+def tally(
+    connection: Connection, recruitment: Recruitment, counted: Collection[Mode]
+) -> Counter[tuple[str | None, str, bool]]:
+    """Sessions by cell (None before one is assigned), standing and key mapping."""
+    each = (
+        select(_sessions.cell, standing(recruitment).label("standing"), _sessions.keys_swapped)
+        .where(_sessions.mode.in_(counted))
+        .subquery()
+    )
+    rows = connection.execute(select(each, func.count()).group_by(*each.c))
+    return Counter({(cell, stands, swapped): count for cell, stands, swapped, count in rows})
+
+
+def cell_counts(
+    connection: Connection, design: Design, recruitment: Recruitment, counted: Collection[Mode]
+) -> list[CellCount]:
+    """The design's cells, then those of earlier versions with a target of 0."""
+    counts = tally(connection, recruitment, counted)
+    targets = dict.fromkeys(cells_of(design), recruitment.usable_per_cell)
+    targets |= {cell: 0 for cell, _, _ in counts if cell is not None and cell not in targets}
+
+    def count(cell: str, stands: str) -> int:
+        return counts[cell, stands, False] + counts[cell, stands, True]
+
+    return [
+        CellCount(cell, target, count(cell, "usable"), count(cell, "active"), count(cell, "excluded"))
+        for cell, target in targets.items()
+    ]
+
+
+def choose_cell(connection: Connection, session: Session, design: Design, recruitment: Recruitment) -> str:
+    """The caller stores the choice in the same transaction."""
+    lock_study(connection)
+    held: Counter[tuple[str, bool]] = Counter()
+    for (cell, stands, swapped), count in tally(connection, recruitment, [session.mode]).items():
+        if cell is not None and stands != "excluded":
+            held[cell, swapped] += count
+    return neediest_cell(list(cells_of(design)), held, session.keys_swapped)

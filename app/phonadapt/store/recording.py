@@ -1,0 +1,133 @@
+"""Append trials, exactly once and in order. Requests that arrive together share one commit."""
+
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, insert, update
+
+from phonadapt.protocol.answers import Report, row_for
+from phonadapt.protocol.schedule import Schedule
+from phonadapt.store import tables
+from phonadapt.store.database import Database
+from phonadapt.store.decisions import decide
+from phonadapt.store.sessions import Refused, Session, find_all
+from phonadapt.store.versions import load_version
+from phonadapt.study.recruitment import Recruitment
+from phonadapt_analysis.errors import InputError
+
+_EMPTY_ROW = dict.fromkeys(tables.trials.c.keys())
+_INSERT = insert(tables.trials)
+_ADVANCE = update(tables.sessions).where(tables.sessions.c.id == bindparam("session_id"))
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    token: str
+    tab: str
+    reports: Sequence[Report]
+
+
+def next_stop(schedule: Schedule, position: int) -> int:
+    """A browser may play this far before the server has to decide something."""
+    return min((stop for stop in schedule.decisions if stop > position), default=position)
+
+
+def record(
+    connection: Connection, uploads: Sequence[Upload], recruitment: Recruitment
+) -> list[int | Exception]:
+    """For each upload, the position that its session has reached, or why none of it was stored."""
+    found = find_all(connection, {upload.token for upload in uploads}, lock=True)
+    results: list[int | Exception] = []
+    rows: list[dict[str, Any]] = []
+    moved: dict[int, tuple[Session, int]] = {}
+    for upload in uploads:
+        try:
+            if upload.token not in found:
+                raise Refused("link_unknown")
+            session = found[upload.token].session
+            start = moved[session.id][1] if session.id in moved else session.position
+            if new := _accept(connection, session, upload, start):
+                rows += new
+                moved[session.id] = session, start
+            results.append(session.position)
+        except (Refused, InputError) as error:
+            results.append(error)
+    if rows:
+        now = time.time()
+        connection.execute(_INSERT, rows)
+        progress = [
+            {
+                "session_id": each.id,
+                "position": each.position,
+                "last_onset_ms": each.last_onset_ms,
+                "seen_at": now,
+            }
+            for each, _ in moved.values()
+        ]
+        connection.execute(_ADVANCE, progress)
+    for session, _ in moved.values():
+        for decision in session.schedule(connection).decisions.get(session.position, ()):
+            decide(connection, session, decision, recruitment)
+    return results
+
+
+def _accept(connection: Connection, session: Session, upload: Upload, start: int) -> list[dict[str, Any]]:
+    """The upload's new rows. The session moves on only if all of them are good."""
+    if upload.tab != session.tab:
+        raise Refused("elsewhere")
+    fresh = [report for report in upload.reports if report.position >= session.position]
+    if not fresh:
+        return []
+    if session.outcome is not None:
+        raise Refused("ended")
+    schedule, design = session.schedule(connection), load_version(connection, session.version).design
+    stop, last_onset = next_stop(schedule, start), session.last_onset_ms
+    rows = []
+    for position, report in enumerate(fresh, start=session.position):
+        if report.position != position or position >= stop:
+            raise Refused("out_of_order", position=session.position)
+        item = schedule.items[position]
+        row = _EMPTY_ROW | row_for(design, item, report, session.keys_swapped)
+        row["session_id"], row["stored_at"] = session.id, time.time()
+        if item.phase:
+            row["gap_ms"] = None if last_onset is None else round(report.onset_ms - last_onset, 1)
+            last_onset = report.onset_ms
+        rows.append(row)
+    session.position, session.last_onset_ms = session.position + len(rows), last_onset
+    return rows
+
+
+class Recorder:
+    """Flushing the disk is the slow part of a save, so one thread commits whatever has queued up."""
+
+    def __init__(self, database: Database, recruitment: Recruitment) -> None:
+        self._database, self._recruitment = database, recruitment
+        self._queue: SimpleQueue[tuple[Upload, Future[int]]] = SimpleQueue()
+        threading.Thread(target=self._run, name="recorder", daemon=True).start()
+
+    def save(self, upload: Upload) -> int:
+        """Returns only once the rows are committed."""
+        future: Future[int] = Future()
+        self._queue.put((upload, future))
+        return future.result()
+
+    def _run(self) -> None:
+        while True:
+            batch = [self._queue.get()]
+            while not self._queue.empty():
+                batch.append(self._queue.get())
+            try:
+                with self._database.write() as connection:
+                    results = record(connection, [upload for upload, _ in batch], self._recruitment)
+            except Exception as error:  # each waiting request reports it
+                results = [error] * len(batch)
+            for (_, future), result in zip(batch, results, strict=True):
+                if isinstance(result, Exception):
+                    future.set_exception(result)
+                else:
+                    future.set_result(result)

@@ -1,0 +1,79 @@
+"""Frozen design versions and their media. None ever changes, so each process may cache them."""
+
+import secrets
+import time
+from functools import lru_cache
+
+from sqlalchemy import Connection, select
+
+from phonadapt.protocol.schedule import Facts, Schedule, make_schedule
+from phonadapt.store import tables
+from phonadapt.store.database import insert_new, lock_study
+from phonadapt.study.version import Version
+from phonadapt_analysis.errors import InputError
+
+_parsed: dict[str, Version] = {}
+
+
+def store_version(connection: Connection, version: Version, contents: dict[str, bytes]) -> None:
+    lock_study(connection)
+    require_comparable(connection, version)
+    row = {"name": version.name, "content": version.model_dump_json(), "stored_at": time.time()}
+    insert_new(connection, tables.versions, [row])
+    downloads = [
+        {"digest": digest, "public_id": secrets.token_hex(12), "content": content}
+        for digest, content in contents.items()
+    ]
+    insert_new(connection, tables.media, downloads)
+
+
+def require_comparable(connection: Connection, version: Version) -> None:
+    """One study's rows go in one table, so their labels and steps must keep their meaning."""
+    new = version.design.continuum
+    for name in versions_in_use(connection, include_tests=False):
+        old = load_version(connection, name).design.continuum
+        if (old.categories, old.steps) != (new.categories, new.steps):
+            raise InputError(
+                f"People have taken this study with the categories {' and '.join(old.categories)} on "
+                f"{old.steps} steps, so these cannot change. Put them back, or make a new study."
+            )
+
+
+def versions_in_use(connection: Connection, include_tests: bool) -> list[str]:
+    """Oldest first."""
+    sessions, versions = tables.sessions, tables.versions
+    used = select(sessions.c.version)
+    if not include_tests:
+        used = used.where(sessions.c.mode == "live")
+    query = select(versions.c.name).where(versions.c.name.in_(used)).order_by(versions.c.stored_at)
+    return list(connection.scalars(query))
+
+
+def load_version(connection: Connection, name: str) -> Version:
+    if name not in _parsed:
+        content = select(tables.versions.c.content).where(tables.versions.c.name == name)
+        _parsed[name] = Version.model_validate_json(connection.execute(content).scalar_one())
+    return _parsed[name]
+
+
+def load_schedule(connection: Connection, version: str, facts: Facts) -> Schedule:
+    load_version(connection, version)
+    return _schedule(version, facts)
+
+
+@lru_cache(maxsize=5000)
+def _schedule(version: str, facts: Facts) -> Schedule:
+    return make_schedule(_parsed[version].design, facts)
+
+
+def public_ids(connection: Connection, version: Version) -> dict[str, str]:
+    """The name under which browsers get each of a version's downloads, by digest."""
+    media = tables.media.c
+    rows = connection.execute(select(media.digest, media.public_id).where(media.digest.in_(version.files)))
+    return {row.digest: row.public_id for row in rows}
+
+
+def media_content(connection: Connection, digest: str) -> bytes:
+    return connection.execute(
+        select(tables.media.c.content).where(tables.media.c.digest == digest)
+    ).scalar_one()

@@ -1,0 +1,150 @@
+"""Make a study folder from a preset, and read one."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+from pydantic import Field
+
+from phonadapt.study import texts
+from phonadapt.study.design import Design
+from phonadapt.study.hosting import Hosting
+from phonadapt.study.media import MANIFEST, frame_files, read_media, sound_ms
+from phonadapt.study.recruitment import Recruitment
+from phonadapt.study.settings import read_settings, read_text
+from phonadapt.study.version import Clip, Sound, Version, digest_of
+from phonadapt_analysis.errors import InputError
+
+SHIPPED = Path(str(files("phonadapt.study")))
+STUDY_FILE = "study.toml"
+PRESET_MEDIA = {
+    "demo": "aba-ada",
+    "experiment1": "aba-ada",
+    "experiment2": "aba-ada",
+    "vroomen2007": "aba-ada",
+    "fricatives": "asa-asha",
+}
+CHECK_SOUNDS = {"antiphase": ("tone*.wav",), "huggins": ("noise-*.wav", "huggins-*.wav")}
+
+
+class StudyFile(Design):
+    recruitment: Recruitment = Field(default_factory=Recruitment)
+    hosting: Hosting = Field(default_factory=Hosting)
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    design: Design
+    recruitment: Recruitment
+    hosting: Hosting
+
+    @property
+    def data_folder(self) -> Path:
+        folder = self.folder / "data"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    @property
+    def database_url(self) -> str:
+        """From the environment, because a URL may hold a password and `study.toml` gets shared."""
+        return os.environ.get("PHONADAPT_DATABASE_URL") or f"sqlite:///{self.data_folder / 'study.db'}"
+
+    @cached_property
+    def secret(self) -> str:
+        path = self.data_folder / "secret"
+        if not path.exists():
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_urlsafe(24) + "\n")
+        secret = read_text(path).strip()
+        if len(secret) < 16:
+            raise InputError(f"{path} must hold at least 16 characters. Delete it to get a new secret.")
+        return secret
+
+
+def load_study(folder: Path) -> Study:
+    folder = folder.resolve()
+    if not (folder / STUDY_FILE).is_file():
+        raise InputError(f"{folder} has no {STUDY_FILE}. Make a study with: phonadapt new FOLDER")
+    file = read_settings(folder / STUDY_FILE, StudyFile)
+    design = Design(**{name: getattr(file, name) for name in Design.model_fields})
+    return Study(folder, design, file.recruitment, file.hosting)
+
+
+def create_study(folder: Path, preset: str) -> Study:
+    if preset not in PRESET_MEDIA:
+        raise InputError(f"There is no preset called {preset}. Choose from {', '.join(PRESET_MEDIA)}.")
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty. Choose a new folder.")
+    shutil.copytree(SHIPPED / "text", folder / "text", copy_function=shutil.copyfile)
+    shutil.copytree(
+        SHIPPED / "assets" / PRESET_MEDIA[preset], folder / "media", copy_function=shutil.copyfile
+    )
+    shutil.copyfile(SHIPPED / "presets" / f"{preset}.toml", folder / STUDY_FILE)
+    (folder / ".gitignore").write_text("data/\n")
+    study = load_study(folder)
+    _ = study.secret
+    return study
+
+
+def freeze(study: Study) -> tuple[Version, dict[str, bytes]]:
+    """The folder as it stands, and the content of each download by digest."""
+    design, folder = study.design, study.folder / "media"
+    media = read_media(folder)
+    if len(media.sounds) != design.continuum.steps:
+        raise InputError(
+            f"{STUDY_FILE} says that the continuum has {design.continuum.steps} steps, "
+            f"but {folder / MANIFEST} lists {len(media.sounds)} sounds."
+        )
+    videos = media.videos if design.blocks.exposure == "video" else ()
+    if design.blocks.exposure == "video" and not videos:
+        raise InputError(f'{folder / MANIFEST} lists no videos. Add them, or set blocks.exposure = "sound".')
+    contents: dict[str, bytes] = {}
+
+    def keep(content: bytes) -> str:
+        contents[digest := digest_of(content)] = content
+        return digest
+
+    def sound(path: Path, name: str) -> Sound:
+        return Sound(file=name, digest=keep(path.read_bytes()), ms=sound_ms(path))
+
+    clips = []
+    for video in videos:
+        frames = [path.read_bytes() for path in frame_files(folder, video)]
+        clips.append(
+            Clip(
+                file=video.frames,
+                digest=keep(b"".join(frames)),
+                frame_bytes=tuple(map(len, frames)),
+                fps=video.fps,
+                sound_starts_ms=video.sound_starts_ms,
+                dot=video.dot,
+            )
+        )
+    version = Version(
+        design=design,
+        pages=texts.read_pages(study.folder / "text", SHIPPED / "text"),
+        words=texts.read_words(study.folder / "text", SHIPPED / "text"),
+        about_media=media.about,
+        sounds=tuple(sound(folder / name, name) for name in media.sounds),
+        clips=tuple(clips),
+        check_sounds={
+            path.stem: sound(path, f"headphones/{path.name}")
+            for check in design.equipment.headphone_checks
+            for pattern in CHECK_SOUNDS[check]
+            for path in sorted((SHIPPED / "assets" / "headphones").glob(pattern))
+        },
+    )
+    return version, contents
+
+
+def text_warnings(version: Version) -> Iterator[str]:
+    if version.pages["consent"] == read_text(SHIPPED / "text" / "consent.md"):
+        yield "text/consent.md is still our example. Put your approved text there."
+    if not version.design.contact:
+        yield f"{STUDY_FILE} gives no contact, so participants in trouble cannot reach you."

@@ -1,0 +1,42 @@
+"""Every word that a participant sees: Markdown pages, and the short phrases of `words.toml`."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from phonadapt.study.settings import read_text, read_toml
+from phonadapt_analysis.errors import InputError
+
+WORDS = "words.toml"
+
+
+def read_pages(folder: Path, shipped: Path) -> dict[str, str]:
+    return {page.stem: read_text(folder / page.name) for page in sorted(shipped.glob("*.md"))}
+
+
+def read_words(folder: Path, shipped: Path) -> dict[str, str]:
+    """A phrase that the study lacks is taken from ours, so that older folders keep running."""
+    ours, theirs = read_toml(shipped / WORDS), read_toml(folder / WORDS)
+    for name, phrase in theirs.items():
+        if name not in ours:
+            raise InputError(f"{folder / WORDS}: there is no phrase called {name}.")
+        if not isinstance(phrase, str):
+            raise InputError(f"{folder / WORDS}: {name} must be text in quotes.")
+    return ours | theirs
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """Replace each known `{name}`, and leave other braces as they are."""
+    return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), text)
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"html": False}).enable("table")
+
+
+def to_html(page: str) -> str:
+    return _markdown().render(page)

@@ -1,0 +1,51 @@
+"""The application factory."""
+
+from importlib.resources import files
+from urllib.parse import urlsplit
+
+from flask import Flask, Response
+from jinja2 import ChoiceLoader, FileSystemLoader
+from sqlalchemy import select
+
+from phonadapt.store import tables
+from phonadapt.store.database import Database
+from phonadapt.store.migrate import open_database
+from phonadapt.store.recording import Recorder
+from phonadapt.store.versions import store_version
+from phonadapt.study.folder import Study, freeze
+from phonadapt.web import entry, errors, participant, security
+from phonadapt.web.site import Site, site
+
+
+def prepare(study: Study) -> str:
+    """Migrate the database and store the folder's design in it. Returns the version's name."""
+    version, contents = freeze(study)
+    with open_database(study) as database, database.write() as connection:
+        store_version(connection, version, contents)
+    return version.name
+
+
+def create_app(study: Study, version: str, on_loopback: bool = False) -> Flask:
+    """`version` is what `prepare` returned."""
+    app = Flask("phonadapt", static_folder=str(files("phonadapt.static")), static_url_path="/static")
+    ours = FileSystemLoader(str(files("phonadapt.templates")))
+    app.jinja_loader = ChoiceLoader([FileSystemLoader(study.folder / "templates"), ours])
+    app.url_map.merge_slashes = False  # its redirect would name the internal address
+    database = Database(study.database_url)
+    local = on_loopback and study.hosting.public_url is None
+    app.extensions["phonadapt"] = served = Site(
+        study, database, Recorder(database, study.recruitment), version, local
+    )
+    served.edition()  # error pages need its words even when the database is away
+    security.protect(app, prefix=urlsplit(study.hosting.public_url or "").path.rstrip("/"))
+    errors.explain_errors(app)
+    app.register_blueprint(entry.blueprint)
+    app.register_blueprint(participant.blueprint)
+    app.add_url_rule("/healthz", view_func=health)
+    return app
+
+
+def health() -> Response:
+    with site().database.read() as connection:
+        connection.execute(select(tables.control)).one()
+    return Response("ok\n", mimetype="text/plain")

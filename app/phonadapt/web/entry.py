@@ -1,0 +1,78 @@
+"""From an entry link, through consent, to a session's own address."""
+
+import re
+import secrets
+from dataclasses import replace
+
+from flask import Blueprint, abort, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from phonadapt.protocol.cells import cells_of
+from phonadapt.protocol.schedule import typical_schedule
+from phonadapt.recruiters.base import Preview
+from phonadapt.recruiters.doors import recognise
+from phonadapt.store.enrolment import Arrival, admit, enrol, jump
+from phonadapt.web.security import may_run_tests
+from phonadapt.web.site import site
+
+blueprint = Blueprint("entry", __name__)
+
+
+def _require_test_key() -> None:
+    if not may_run_tests(request.args.get("test", "")):
+        abort(403, "A test run on a public study needs the study's secret.")
+
+
+def _arrival() -> Arrival | Preview:
+    if "test" not in request.args:
+        return recognise(request.args, site().study)
+    _require_test_key()
+    arrival = Arrival("link", "test")
+    return replace(arrival, mode="preview") if "part" in request.args else arrival
+
+
+@blueprint.get("/")
+@blueprint.get("/pub")  # psiTurk's two names for it
+@blueprint.get("/ad")
+@blueprint.get("/start")
+def consent() -> ResponseReturnValue:
+    served, arrival = site(), _arrival()
+    edition = served.edition()
+    if isinstance(arrival, Preview):
+        return edition.render("preview.html")
+    with served.database.read() as connection:
+        returning = admit(connection, arrival, edition.version.design, served.study.recruitment) is not None
+    # The form carries the token, so that sending it twice enrols once.
+    token = secrets.token_urlsafe(24)
+    action = f"{url_for('.agree')}?{request.query_string.decode('latin-1')}"
+    anonymous = arrival.person is None
+    return edition.render(
+        "consent.html", token=token, action=action, returning=returning, anonymous=anonymous
+    )
+
+
+@blueprint.post("/start")
+def agree() -> ResponseReturnValue:
+    served, arrival, token = site(), _arrival(), request.form.get("token", "")
+    if isinstance(arrival, Preview):
+        abort(400, served.edition().say("preview"))
+    if not re.fullmatch(r"[A-Za-z0-9_-]{32}", token):
+        abort(400, "The consent form's token is missing or damaged. Open the study's link again.")
+    version = served.edition().version
+    with served.database.write() as connection:
+        enrol(connection, token, arrival, version, served.study.recruitment)
+        if arrival.mode == "preview":
+            jump(connection, token, version.design, request.args.get("cell", ""), request.args["part"])
+    return redirect(url_for("participant.study", token=token), 303)
+
+
+@blueprint.get("/preview")
+def previews() -> ResponseReturnValue:
+    """The researcher's way into any part of any cell."""
+    _require_test_key()
+    edition = site().edition()
+    design = edition.version.design
+    parts = typical_schedule(design).parts
+    return edition.render(
+        "previews.html", cells=cells_of(design), parts=parts, key=request.args.get("test", "")
+    )

@@ -1,0 +1,63 @@
+"""Every refusal says why: as JSON to the study's script, and as a page to a person."""
+
+import logging
+
+from flask import Flask, jsonify, request
+from flask.typing import ResponseReturnValue
+from pydantic import ValidationError
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from werkzeug.exceptions import HTTPException
+
+from phonadapt.store.sessions import Refused
+from phonadapt.web.security import MAX_REQUEST_BYTES
+from phonadapt.web.site import site
+from phonadapt_analysis.errors import InputError
+
+STATUS = {"link_unknown": 404, "link_incomplete": 400, "not_owner": 403}
+log = logging.getLogger(__name__)
+
+
+def explain_errors(app: Flask) -> None:
+    app.register_error_handler(Refused, _refused)
+    app.register_error_handler(InputError, lambda error: _reply(400, "invalid", str(error)))
+    app.register_error_handler(ValidationError, _malformed)
+    app.register_error_handler(HTTPException, _http_error)
+    for outage in (OperationalError, InterfaceError, PoolTimeout):
+        app.register_error_handler(outage, _database_away)
+
+
+def _reply(status: int, reason: str, message: str, **details: object) -> ResponseReturnValue:
+    if request.is_json:
+        return jsonify(reason=reason, message=message, **details), status
+    return site().edition().render("refused.html", message=message, passing=status >= 500), status
+
+
+def _refused(error: Refused) -> ResponseReturnValue:
+    edition = site().edition()
+    message = error.reason.replace("_", " ")
+    if error.reason in edition.version.words:
+        message = edition.say(error.reason, **{name: str(value) for name, value in error.details.items()})
+    return _reply(STATUS.get(error.reason, 409), error.reason, message, **error.details)
+
+
+def _malformed(error: ValidationError) -> ResponseReturnValue:
+    first = error.errors(include_input=False)[0]
+    place = ".".join(map(str, first["loc"]))[:200] or "the request"
+    return _reply(400, "invalid", f"{place}: {first['msg']}")
+
+
+def _http_error(error: HTTPException) -> ResponseReturnValue:
+    messages = {
+        404: site().edition().say("link_unknown"),
+        413: f"The request is over the limit of {MAX_REQUEST_BYTES:,} bytes.",
+    }
+    status = error.code or 500
+    return _reply(
+        status, error.name.lower().replace(" ", "_"), messages.get(status, error.description or error.name)
+    )
+
+
+def _database_away(error: Exception) -> ResponseReturnValue:
+    log.error("The database cannot be used: %s", getattr(error, "orig", error))
+    return _reply(503, "unavailable", site().edition().say("unavailable"))

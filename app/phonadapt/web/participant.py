@@ -1,0 +1,136 @@
+"""A session's own address: its page, its media, and the calls that its script makes."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from flask import Blueprint, Response, abort, request, url_for
+from flask.typing import ResponseReturnValue
+from pydantic import Field
+
+from phonadapt.protocol.answers import Message, Report
+from phonadapt.recruiters.doors import DOORS
+from phonadapt.store import sessions
+from phonadapt.store.enrolment import arrival_of
+from phonadapt.store.events import Event, record_events
+from phonadapt.store.recording import Upload, next_stop
+from phonadapt.store.sessions import Refused
+from phonadapt.web import browser_view
+from phonadapt.web.site import site
+
+MAX_ROWS_PER_REQUEST = 1000
+
+blueprint = Blueprint("participant", __name__, url_prefix="/s/<token>")
+Tab = Annotated[str, Field(pattern=r"^[\w-]{8,64}$")]
+
+
+class Opening(Message):
+    tab: Tab
+    take_over: bool = False
+
+
+class Rows(Message):
+    tab: Tab
+    rows: Annotated[list[Report], Field(max_length=MAX_ROWS_PER_REQUEST)]
+
+
+class Events(Message):
+    events: Annotated[list[Event], Field(max_length=100)]
+
+
+class Leaving(Message):
+    outcome: Literal["withdrew", "failed", "unsuitable"]
+
+
+@blueprint.get("")
+def study(token: str) -> ResponseReturnValue:
+    """The study while it runs, and its last page ever after."""
+    served = site()
+    with served.database.read() as connection:
+        access = sessions.find(connection, token)
+        arrival = arrival_of(connection, access)
+    session = access.session
+    edition = served.edition(session.version)
+    context = {
+        "session": session,
+        "token": token,
+        "may_withdraw": access.owner and session.withdrawn_at is None,
+    }
+    if session.outcome is None:
+        setup = browser_view.setup(edition, session)
+        setup |= {"base": url_for(".study", token=token), "anonymous": arrival.person is None}
+        return edition.render("study.html", setup=setup, **context)
+    back = DOORS[session.recruiter].hand_back(arrival, session.outcome, session.participant, served.study)
+    return edition.render("ending.html", back=back, **context)
+
+
+@blueprint.post("/items")
+def items(token: str) -> dict[str, Any]:
+    """What to play next. Only the tab that last took the session over may ask."""
+    served, opening = site(), Opening.model_validate_json(request.get_data())
+    with served.database.write() if opening.take_over else served.database.read() as connection:
+        session = sessions.find(connection, token, lock=opening.take_over).session
+        if session.outcome is not None:
+            return {"ended": True}
+        if opening.take_over:
+            sessions.change(connection, session, tab=opening.tab, seen_at=time.time())
+        elif opening.tab != session.tab:
+            raise Refused("elsewhere")
+        schedule = session.schedule(connection)
+    edition = served.edition(session.version)
+    coming = schedule.items[session.position : next_stop(schedule, session.position)]
+    described = {item: browser_view.describe(edition, session, item) for item in set(coming)}
+    reply = {
+        "ended": False,
+        "nowMs": time.time() * 1000,
+        "position": session.position,
+        "total": max(len(schedule.items), edition.typical_length),
+        "items": [described[item] for item in coming],
+    }
+    if session.mode == "test":
+        reply["told"] = {
+            "steps": edition.version.design.continuum.steps,
+            "keys_swapped": session.keys_swapped,
+        }
+    return reply
+
+
+@blueprint.post("/rows")
+def rows(token: str) -> Response:
+    sent = Rows.model_validate_json(request.get_data())
+    position = site().recorder.save(Upload(token, sent.tab, sent.rows))
+    return Response(f'{{"position":{position}}}', content_type="application/json")
+
+
+@blueprint.post("/events")
+def events(token: str) -> dict[str, Any]:
+    sent = Events.model_validate_json(request.get_data())
+    with site().database.write() as connection:
+        record_events(connection, sessions.find(connection, token, lock=True).session, sent.events)
+    return {}
+
+
+@blueprint.post("/leave")
+def leave(token: str) -> dict[str, Any]:
+    outcome = Leaving.model_validate_json(request.get_data()).outcome
+    with site().database.write() as connection:
+        access = sessions.find(connection, token, lock=True)
+        if outcome != "withdrew":
+            sessions.end(connection, access.session, outcome)
+        elif access.owner:
+            sessions.withdraw(connection, access.session)
+        else:
+            raise Refused("not_owner")
+    return {}
+
+
+@blueprint.get("/media/<public_id>")
+def media(token: str, public_id: str) -> Response:
+    served = site()
+    with served.database.read() as connection:
+        session = sessions.find(connection, token).session
+    content = served.edition(session.version).downloads.get(public_id) or abort(404)
+    if not session.media_loaded:
+        with served.database.write() as connection:
+            sessions.change(connection, session, media_loaded=True)
+    headers = {"Cache-Control": "private, max-age=2592000, immutable"}
+    return Response(content, content_type="application/octet-stream", headers=headers)

@@ -1,0 +1,57 @@
+"""Run a study under Granian."""
+
+import multiprocessing
+import os
+import socket
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from flask import Flask
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from phonadapt_analysis.errors import InputError
+
+# A slow upload holds a thread, so there must be many more of them than cores.
+THREADS = 128
+CONNECTIONS = 8192
+
+
+def claim_port(host: str, port: int) -> int:
+    """Granian shares a port that is in use, which would deal participants out between two studies."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return probe.getsockname()[1]
+    except OSError as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
+
+
+def serve(make_app: Callable[[], Flask], host: str, port: int) -> None:
+    server = Granian(
+        "phonadapt",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        websockets=False,
+        blocking_threads=THREADS,
+        backlog=CONNECTIONS,
+        backpressure=CONNECTIONS,
+        workers_kill_timeout=5,
+        log_level=LogLevels.error,
+    )
+    server.serve(target_loader=partial(_start_worker, make_app), wrap_loader=False)
+
+
+def _start_worker(make_app: Callable[[], Flask]) -> Flask:
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
+    return make_app()
+
+
+def _leave_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """A worker that outlived a killed server would keep the port."""
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,75 @@
+"""What the routes of one running study share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from flask import current_app, render_template
+from markupsafe import Markup
+
+from phonadapt.protocol.duration import expected_minutes
+from phonadapt.protocol.schedule import typical_schedule
+from phonadapt.store.database import Database
+from phonadapt.store.recording import Recorder
+from phonadapt.store.versions import load_version, media_content, public_ids
+from phonadapt.study import texts
+from phonadapt.study.folder import Study
+from phonadapt.study.version import Version
+
+
+@dataclass(frozen=True)
+class Edition:
+    """A frozen version, made ready to serve."""
+
+    version: Version
+    public_ids: dict[str, str]
+    downloads: dict[str, bytes]
+    values: dict[str, str]
+    typical_length: int
+
+    def page(self, name: str, values: Mapping[str, str] | None = None) -> Markup:
+        """One of the study's Markdown pages. HTML in it stays text."""
+        return Markup(texts.to_html(texts.fill(self.version.pages[name], {**self.values, **(values or {})})))
+
+    def say(self, phrase: str, /, **values: str) -> str:
+        return texts.fill(self.version.words[phrase], {**self.values, **values})
+
+    def render(self, template: str, **context: Any) -> str:
+        return render_template(template, design=self.version.design, say=self.say, page=self.page, **context)
+
+
+@dataclass(frozen=True)
+class Site:
+    study: Study
+    database: Database
+    recorder: Recorder
+    version: str
+    """The version that newcomers get."""
+    local: bool
+    """Served on loopback with no public address."""
+    _editions: dict[str, Edition] = field(default_factory=dict)
+
+    def edition(self, name: str | None = None) -> Edition:
+        name = name or self.version
+        if name not in self._editions:
+            with self.database.read() as connection:
+                version = load_version(connection, name)
+                ids = public_ids(connection, version)
+                downloads = {public: media_content(connection, digest) for digest, public in ids.items()}
+            design = version.design
+            first, second = design.continuum.shown_as or design.continuum.categories
+            values = {
+                "first": first,
+                "second": second,
+                "blocks": str(design.block_count),
+                "minutes": f"{max(1, expected_minutes(version)):.0f}",
+                "contact": design.contact,
+            }
+            self._editions[name] = Edition(
+                version, ids, downloads, values, len(typical_schedule(design).items)
+            )
+        return self._editions[name]
+
+
+def site() -> Site:
+    return current_app.extensions["phonadapt"]

@@ -1,0 +1,42 @@
+// Whether the listener can see the study.
+
+export class Attention {
+  #controller = new AbortController();
+  #hiddenSince = performance.now();
+  #hiddenMs = 0;
+
+  /** @param {(ms: number) => void} onReturn */
+  constructor(onReturn) {
+    document.addEventListener("visibilitychange", () => {
+      if (document.hidden) {
+        this.#hiddenSince = performance.now();
+        this.lose();
+      } else {
+        const awayMs = Math.round(performance.now() - this.#hiddenSince);
+        this.#hiddenMs += awayMs;
+        onReturn(awayMs);
+      }
+    });
+  }
+
+  /** Aborted from the moment that attention is lost until it is regained. */
+  get signal() {
+    return this.#controller.signal;
+  }
+
+  lose() {
+    this.#controller.abort();
+  }
+
+  /** Call after a click or key press, which shows that the listener is back. */
+  regain() {
+    if (!document.hidden) this.#controller = new AbortController();
+  }
+
+  /** Time out of view since the last call. */
+  takeHiddenMs() {
+    const ms = this.#hiddenMs;
+    this.#hiddenMs = 0;
+    return ms;
+  }
+}

@@ -1,0 +1,86 @@
+import { sleep } from "./waiting.js";
+
+/** @import { Clip, ClipLayout, Media, Setup } from "./types.js" */
+
+const AT_ONCE = 4;
+const TRIES = 3;
+const STALL_MS = 8000;
+
+export class DownloadError extends Error {}
+export class DecodeError extends Error {}
+
+/**
+ * Slow is not stuck: a download is given up only when nothing has come for a while.
+ * @param {string} address
+ */
+async function download(address) {
+  const stalled = new AbortController();
+  const watch = () => setTimeout(() => stalled.abort(), STALL_MS);
+  let timer = watch();
+  try {
+    const response = await fetch(address, { signal: stalled.signal });
+    if (!response.ok || !response.body) throw new Error(`status ${response.status}`);
+    const reader = response.body.getReader();
+    const chunks = [];
+    for (let part = await reader.read(); !part.done; part = await reader.read()) {
+      chunks.push(part.value);
+      clearTimeout(timer);
+      timer = watch();
+    }
+    return new Blob(chunks);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/**
+ * @param {Blob} joined
+ * @param {ClipLayout} layout
+ * @returns {Promise<Clip>}
+ */
+async function decodeClip(joined, { frameBytes, fps, dot }) {
+  let end = 0;
+  const frames = frameBytes.map((length) => createImageBitmap(joined.slice(end, (end += length))));
+  return { frames: await Promise.all(frames), fps, dot };
+}
+
+/**
+ * Download and decode whatever `media` still lacks, so that a second call takes up where the first failed.
+ * @param {Setup} setup
+ * @param {AudioContext} audio
+ * @param {Media} media
+ * @param {(share: number) => void} onProgress
+ */
+export async function loadMedia(setup, audio, media, onProgress) {
+  const all = [...Object.keys(setup.clips), ...setup.sounds];
+  const wanted = all.filter((id) => !media.sounds.has(id) && !media.clips.has(id));
+
+  /** @param {string} id */
+  async function fetchWithRetries(id) {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await download(`${setup.base}/media/${id}`);
+      } catch (error) {
+        if (attempt === TRIES) throw new DownloadError(`${id} could not be downloaded: ${error}`);
+        await sleep(400 * attempt);
+      }
+    }
+  }
+
+  async function work() {
+    for (let id = wanted.shift(); id; id = wanted.shift()) {
+      const content = await fetchWithRetries(id);
+      try {
+        if (id in setup.clips) media.clips.set(id, await decodeClip(content, setup.clips[id]));
+        else media.sounds.set(id, await audio.decodeAudioData(await content.arrayBuffer()));
+      } catch (error) {
+        throw new DecodeError(`${id} could not be decoded: ${error}`);
+      }
+      onProgress((media.sounds.size + media.clips.size) / all.length);
+    }
+  }
+
+  for (const outcome of await Promise.allSettled(Array.from({ length: AT_ONCE }, work))) {
+    if (outcome.status === "rejected") throw outcome.reason;
+  }
+}

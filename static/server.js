@@ -1,0 +1,39 @@
+import { sleep } from "./waiting.js";
+
+const REPLY_TIMEOUT_MS = 30_000;
+
+/** The server understood, and said no. */
+export class Refusal extends Error {
+  /** @param {{reason: string, message: string}} reply */
+  constructor({ reason, message }) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+/**
+ * Every call is safe to repeat, so it is repeated until our server has answered.
+ * @param {string} address
+ * @param {object} body
+ * @returns {Promise<any>}
+ */
+export async function post(address, body) {
+  for (let pause = 250; ; pause = Math.min(2 * pause, 4000)) {
+    try {
+      const response = await fetch(address, {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify(body),
+        signal: AbortSignal.timeout(REPLY_TIMEOUT_MS),
+      });
+      if (response.status === 413) throw new Refusal({ reason: "too_large", message: "The upload is too large." });
+      // A reply that is not our JSON came from a proxy or a Wi-Fi sign-in page.
+      const reply = await response.json();
+      if (response.ok) return reply;
+      if (reply.reason && response.status < 500 && ![408, 429].includes(response.status)) throw new Refusal(reply);
+    } catch (error) {
+      if (error instanceof Refusal) throw error;
+    }
+    await sleep(pause * (0.5 + Math.random()));
+  }
+}

@@ -1,0 +1,117 @@
+// All that is on the screen. Text only ever goes in as text.
+import { waitFor } from "./waiting.js";
+
+/** @import { Setup } from "./types.js" */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {object} properties
+ * @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function element(tag, properties, ...children) {
+  const made = document.createElement(tag);
+  Object.assign(made, properties);
+  made.append(...children);
+  return made;
+}
+
+export class Stage {
+  canvas = element("canvas", { ariaHidden: "true" });
+  #root = /** @type {HTMLElement} */ (document.getElementById("stage"));
+  #progress = /** @type {HTMLProgressElement} */ (document.getElementById("progress"));
+  #cross = element("span", { className: "cross", hidden: true }, "+");
+  #feedback = element("p", { className: "feedback", role: "status" });
+  #trial;
+  #setup;
+
+  /** @param {Setup} setup */
+  constructor(setup) {
+    this.#setup = setup;
+    const hint = (/** @type {string} */ className, /** @type {string} */ key, /** @type {string} */ label) =>
+      element("span", { className }, element("kbd", {}, key), label);
+    const hints = setup.keys.map((key, side) => hint("answer", key.toUpperCase(), setup.labels[side]));
+    if (setup.dots) hints.splice(1, 0, hint("dot", this.say("space"), this.say("dot")));
+    this.#trial = element(
+      "div",
+      { className: "trial", tabIndex: -1 },
+      element("div", { className: "screen" }, this.canvas, this.#cross, this.#feedback),
+      element("div", { className: "legend" }, ...hints),
+    );
+  }
+
+  /**
+   * @param {string} phrase
+   * @param {Record<string, string | number>} values
+   */
+  say(phrase, values = {}) {
+    /** @type {Record<string, string | number>} */
+    const all = { reference: this.#setup.reference, ...values };
+    return this.#setup.words[phrase].replace(/\{(\w+)\}/g, (whole, name) => String(all[name] ?? whole));
+  }
+
+  /** @param {number} share */
+  set progress(share) {
+    this.#progress.value = share;
+  }
+
+  /**
+   * @param {string | null} title
+   * @param {(Node | string)[]} content a string becomes a paragraph
+   */
+  card(title, ...content) {
+    const parts = content.map((part) => (typeof part === "string" ? element("p", {}, part) : part));
+    const card = element("article", { className: "card", tabIndex: -1 }, ...parts);
+    if (title) card.prepend(element("h1", {}, title));
+    this.#root.replaceChildren(card);
+    card.focus({ preventScroll: true });
+    scrollTo(0, 0);
+    return card;
+  }
+
+  /**
+   * Add buttons to a card.
+   * @param {HTMLElement} card
+   * @param {string[]} phrases
+   * @returns {Promise<string>} the phrase of the one chosen
+   */
+  async choose(card, ...phrases) {
+    const chosen = await waitFor(undefined, (resolve) => {
+      const buttons = phrases.map((phrase, index) =>
+        element("button", { className: index ? "plain" : "", onclick: () => resolve(phrase) }, this.say(phrase)),
+      );
+      card.append(element("div", { className: "actions" }, ...buttons));
+      buttons[0].focus({ preventScroll: true });
+    });
+    for (const button of card.querySelectorAll("button")) button.disabled = true;
+    return chosen;
+  }
+
+  /**
+   * A card made of a phrase and its `_text`.
+   * @param {string} phrase
+   * @param {string[]} buttons
+   */
+  tell(phrase, ...buttons) {
+    return this.choose(this.card(this.say(phrase), this.say(`${phrase}_text`)), ...buttons);
+  }
+
+  /** @param {{expects?: "answer" | "dot", cross?: boolean, feedback?: string, dots?: boolean}} state */
+  trial({ expects, cross = false, feedback = "", dots = false }) {
+    if (!this.#trial.isConnected) {
+      this.#root.replaceChildren(this.#trial);
+      this.#trial.focus({ preventScroll: true });
+    }
+    // The hint for Space appears with the first video, and then stays.
+    if (dots) this.#trial.classList.add("with-dots");
+    this.#cross.hidden = !cross;
+    this.#feedback.textContent = feedback;
+    this.#trial.dataset.expects = expects ?? "";
+  }
+
+  /** From here on, nothing else can take the screen. */
+  freeze() {
+    this.#root = document.createElement("div");
+  }
+}

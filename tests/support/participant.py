@@ -1,0 +1,86 @@
+"""A participant at a real browser's keyboard, in a study made by `make_quick_study`."""
+
+from pathlib import Path
+
+from playwright.sync_api import Error
+
+PROBE = Path(__file__).with_name("probe.js").read_text()
+
+
+class Participant:
+    """`view` is the Playwright page, or the frame in it, that shows the study."""
+
+    def __init__(self, page, view=None, labels=("aba", "ada"), boundary=5):
+        self.page, self.view = page, view or page
+        self.labels, self.boundary = labels, boundary
+        self.answers, self.played = [], []
+        self.reports_dots = True
+        self._waver = False
+
+    @classmethod
+    def arrive(cls, context, url, **habits):
+        """Open an entry link in a new tab, and consent."""
+        context.add_init_script(PROBE)
+        page = context.new_page()
+        page.goto(url)
+        person = cls(page, **habits)
+        person.consent()
+        return person
+
+    def consent(self):
+        self.view.locator("main form button").press("Enter")
+        self.view.wait_for_url("**/s/*")
+
+    def look(self):
+        """What the page waits for next."""
+        while True:
+            try:
+                return self.view.evaluate("probe.next()")
+            except Error as error:
+                if "context was destroyed" not in str(error) and "probe is not defined" not in str(error):
+                    raise
+
+    def press(self, key):
+        self.page.keyboard.press(key)
+
+    def evaluate(self, script):
+        return self.view.evaluate(script)
+
+    def play(self, until=lambda want: False):
+        """Do what the screen asks. Returns the want that `until` accepted, or the ending."""
+        while (want := self.look())["need"] != "nothing" and not until(want):
+            self.act(want)
+        return want
+
+    def play_answers(self, count):
+        """Stop at the trial after this many more answers."""
+        target = len(self.answers) + count
+        return self.play(lambda want: want["need"] == "answer" and len(self.answers) == target)
+
+    def act(self, want):
+        need = want["need"]
+        if need == "answer":
+            self.answers.append(self.hear(want["ms"] - 4))
+            self.press(want["keys"][self.answers[-1]].lower())
+        elif need == "dot":
+            self.press("Space") if self.reports_dots else self.evaluate("probe.release()")
+        elif need == "key":
+            self.press(want["key"])
+        elif need == "interval":
+            self.press(str(1 + odd_one_out(want["heard"])))
+        elif need == "questionnaire":
+            self.played = self.evaluate("probe.played")
+            self.evaluate("document.querySelector('main form button').focus()")
+            self.press("Enter")
+        else:
+            self.press("Enter")
+
+    def hear(self, step):
+        self._waver ^= step == self.boundary
+        return self.labels[step > self.boundary or (step == self.boundary and self._waver)]
+
+
+def odd_one_out(heard):
+    """The quietest of three tones, or the one noise that differs between the ears."""
+    levels, sides = [each["level"] for each in heard], [each["sides"] for each in heard]
+    return levels.index(min(levels)) if min(levels) < 0.5 * max(levels) else sides.index(max(sides))
