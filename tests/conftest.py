@@ -7,7 +7,7 @@ from hypothesis import settings
 from tests.support.sessions import Running
 from tests.support.studies import Server
 
-pytest_plugins = ["tests.support.browsers"]
+pytest_plugins = ["tests.support.browsers", "tests.support.postgres"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
