@@ -11,6 +11,7 @@ from phonadapt.protocol.schedule import HEADPHONE_PASS_MARK, HEADPHONE_TRIALS, D
 from phonadapt.store import tables
 from phonadapt.store.places import choose_cell
 from phonadapt.store.sessions import Session, change, end, exclude, flag
+from phonadapt.store.summaries import store_summary
 from phonadapt.store.versions import load_version
 from phonadapt.study.design import Design
 from phonadapt.study.recruitment import Recruitment
@@ -103,6 +104,7 @@ def _judge_blocks(connection: Connection, session: Session, version: Version) ->
     columns = dict(zip(names, zip(*rows, strict=True), strict=True))
     exclude(connection, session.id, block_exclusions(columns, version.design.rules))
     change(connection, session, judged_at=time.time())
+    store_summary(connection, session.id, version.design.continuum.categories[0])
 
     shown, dropped = (sum(filter(None, columns[name])) for name in ("frames_shown", "frames_dropped"))
     lost_dots = columns["dot_drawn"].count(0)

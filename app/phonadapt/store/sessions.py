@@ -122,12 +122,12 @@ def flag(connection: Connection, session_id: int, name: str, reason: str) -> Non
     insert_new(connection, tables.flags, [{"session_id": session_id, "flag": name, "reason": reason}])
 
 
-def withdraw(connection: Connection, session: Session) -> None:
+def withdraw(connection: Connection, session: Session, always_erase: bool = False) -> None:
     """What is needed to pay the person, and to keep them from a second run, stays."""
     end(connection, session, "withdrew")
     change(connection, session, withdrawn_at=time.time())
-    if load_version(connection, session.version).design.on_withdrawal == "erase":
-        for table in (tables.trials, tables.events, tables.flags, tables.exclusions):
+    if always_erase or load_version(connection, session.version).design.on_withdrawal == "erase":
+        for table in (tables.trials, tables.summaries, tables.events, tables.flags, tables.exclusions):
             connection.execute(delete(table).where(table.c.session_id == session.id))
         change(connection, session, boundary=None, slope=None, ambiguous_step=None, second_try=None)
     exclude(connection, session.id, [Exclusion("withdrew", None, "the participant withdrew")])

@@ -149,3 +149,27 @@ events = Table(
     Column("detail", Text, nullable=False),
     Column("stored_at", Double, nullable=False),
 )
+
+# Made from a session's trials when it is judged, so that the dashboard never reads them all.
+summaries = Table(
+    "summaries",
+    metadata,
+    _session_key(),
+    *(
+        Column(name, Integer, nullable=False)
+        for name in ("exposures", "delivered", "frames_shown", "frames_dropped", "dots", "dots_drawn")
+    ),
+    Column("av_offset_ms", Double),
+    Column("latency_ms", Double),
+    Column("tests", JSON, nullable=False),
+)
+
+# The dashboard's open sign-ins, and the last minute's wrong guesses.
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("granted", Boolean, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
