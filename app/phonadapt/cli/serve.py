@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from phonadapt.cli._study import folder_argument
+from phonadapt.cli._study import folder_argument, workers_option
 
 
 @click.command("serve")
@@ -13,8 +13,10 @@ from phonadapt.cli._study import folder_argument
     "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 takes a free one."
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-def command(folder: Path, port: int, host: str) -> None:
+@workers_option
+def command(folder: Path, port: int, host: str, workers: int) -> None:
     """Migrate the study's database and serve the study."""
+    from phonadapt.store.migrate import connect
     from phonadapt.study.folder import load_study
     from phonadapt.study.hosting import rehearsal_key
     from phonadapt.web.app import create_app, prepare
@@ -31,4 +33,7 @@ def command(folder: Path, port: int, host: str) -> None:
         click.echo(f"  Preview any part: {url}/preview")
     elif sys.stdout.isatty():  # the key must stay out of logs
         click.echo(f"  Preview any part: {url}/preview?test={rehearsal_key(study.secret)}")
-    serve(partial(create_app, study, version, on_loopback), host, port)
+    serve(partial(create_app, study, version, on_loopback), host, port, workers)
+    with connect(study.database_url) as database:
+        database.checkpoint()
+    click.echo("Stopped.")

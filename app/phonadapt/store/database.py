@@ -1,22 +1,31 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from sqlalchemy import Connection, Table, create_engine, event, make_url, select
+from sqlalchemy import URL, Connection, Table, create_engine, event, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from phonadapt.store import tables
 from phonadapt_analysis.errors import InputError
+
+# The database is away, full or busy: the same request may work later.
+OUTAGES = (OperationalError, InterfaceError, PoolTimeout)
+# Without these, a database host that vanishes would hold up saving for a quarter of an hour.
+POSTGRES_WAITS = {"connect_timeout": "10", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
 
 
 class Database:
     def __init__(self, url: str) -> None:
         try:
-            address = make_url(url)
+            # A file's name may hold ? and %, which mean something else in a URL.
+            path = url.removeprefix("sqlite:///")
+            address = make_url(url) if path == url else URL.create("sqlite", database=path)
         except (ArgumentError, ValueError) as error:
             raise InputError(
                 "The database URL cannot be read; it looks like postgresql://user@host/name."
@@ -27,10 +36,12 @@ class Database:
                 raise InputError(
                     f"The database must be SQLite or PostgreSQL, not {address.get_backend_name()}."
                 )
-            address = address.set(drivername="postgresql+psycopg")
+            address = address.set(drivername="postgresql+psycopg", query={**POSTGRES_WAITS, **address.query})
         try:
             # Parameters stay out of error messages, because they hold answers and recruiters' ids.
-            self.engine = create_engine(address, pool_size=8, max_overflow=8, hide_parameters=True)
+            self.engine = create_engine(
+                address, pool_size=8, max_overflow=8, pool_pre_ping=not self.is_sqlite, hide_parameters=True
+            )
         except ImportError as error:
             raise InputError("PostgreSQL needs phonadapt's `postgres` extra.") from error
         # SQLite's own wait for a lock sleeps in long steps, so writers queue here instead.
@@ -56,16 +67,47 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @property
+    def name(self) -> str:
+        """For messages: the URL's user and query may hold a password."""
+        url = self.engine.url
+        return str(url.database) if self.is_sqlite else f"{url.database} on {url.host or 'this machine'}"
+
+    def use_write_ahead_log(self) -> None:
+        """Lets SQLite read while it writes. The file remembers it."""
+        for tries_left in reversed(range(100 if self.is_sqlite else 0)):
+            try:
+                with self.engine.connect() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                return
+            except OperationalError as error:
+                # Alone among statements, this one does not wait for another process's lock.
+                if not tries_left or "locked" not in cause_of(error):
+                    raise
+                time.sleep(0.1)
+
+    def checkpoint(self) -> None:
+        """Fold SQLite's log into its file, so that the file alone is whole."""
+        if self.is_sqlite:
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self.engine.dispose()
+
+
+def cause_of(error: Exception) -> str:
+    """The driver's own first line. Later lines may quote stored values."""
+    return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:
     connection.isolation_level = None  # we say BEGIN ourselves
     for pragma in (
         "busy_timeout=30000",
-        "journal_mode=WAL",
+        "journal_size_limit=67108864",  # the log grows during a long export; give the space back
         "synchronous=FULL",
+        "fullfsync=ON",  # on macOS a plain flush stops at the disk's cache
         "foreign_keys=ON",
         "secure_delete=ON",
     ):

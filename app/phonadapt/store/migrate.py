@@ -1,34 +1,51 @@
 """Open a study's database, at the schema of this release."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.resources import files
 
-from alembic import command
-from alembic.config import Config
 from sqlalchemy.exc import DBAPIError
 
-from phonadapt.store.database import Database
+from phonadapt.store.backup import back_up, backup_path
+from phonadapt.store.database import Database, cause_of
+from phonadapt.store.schema import known_revisions, lock_schema, revision_of, upgrade
 from phonadapt.study.folder import Study
 from phonadapt_analysis.errors import InputError
 
+log = logging.getLogger(__name__)
 
-def migrate(database: Database) -> None:
-    config = Config()
-    config.set_main_option("script_location", str(files("phonadapt.migrations")).replace("%", "%%"))
+
+def migrate(database: Database, study: Study) -> None:
+    newest = known_revisions()[0]
+    with database.read() as connection:
+        revision = revision_of(connection)
+    database.use_write_ahead_log()
+    if revision == newest:
+        return
     with database.write() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        lock_schema(connection)
+        revision = revision_of(connection)  # another replica may have been first
+        if revision not in (None, newest):
+            path = backup_path(study, f"-format-{revision}")
+            back_up(study, database, path)
+            log.warning("Upgrading the database to format %s. The study as it was is in %s.", newest, path)
+        upgrade(connection)
+
+
+@contextmanager
+def connect(url: str) -> Iterator[Database]:
+    """For commands: a database that fails gives a plain message."""
+    database = Database(url)
+    try:
+        yield database
+    except DBAPIError as error:
+        raise InputError(f"The database {database.name} cannot be used: {cause_of(error)}") from error
+    finally:
+        database.close()
 
 
 @contextmanager
 def open_database(study: Study) -> Iterator[Database]:
-    """For commands: a database that fails gives a plain message."""
-    database = Database(study.database_url)
-    try:
-        migrate(database)
+    with connect(study.database_url) as database:
+        migrate(database, study)
         yield database
-    except DBAPIError as error:
-        raise InputError(f"The database {database.engine.url} cannot be used: {error.orig}") from error
-    finally:
-        database.close()

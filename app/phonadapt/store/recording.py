@@ -1,9 +1,9 @@
 """Append trials, exactly once and in order. Requests that arrive together share one commit."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any
@@ -13,13 +13,14 @@ from sqlalchemy import Connection, bindparam, insert, update
 from phonadapt.protocol.answers import Report, row_for
 from phonadapt.protocol.schedule import Schedule
 from phonadapt.store import tables
-from phonadapt.store.database import Database
+from phonadapt.store.database import OUTAGES, Database
 from phonadapt.store.decisions import decide
 from phonadapt.store.sessions import Refused, Session, find_all
 from phonadapt.store.versions import load_version
 from phonadapt.study.recruitment import Recruitment
 from phonadapt_analysis.errors import InputError
 
+FAILING_FOR_SECONDS = 10
 _EMPTY_ROW = dict.fromkeys(tables.trials.c.keys())
 _INSERT = insert(tables.trials)
 _ADVANCE = update(tables.sessions).where(tables.sessions.c.id == bindparam("session_id"))
@@ -107,27 +108,43 @@ class Recorder:
 
     def __init__(self, database: Database, recruitment: Recruitment) -> None:
         self._database, self._recruitment = database, recruitment
-        self._queue: SimpleQueue[tuple[Upload, Future[int]]] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[Upload, SimpleQueue[int | Exception]]] = SimpleQueue()
+        self._failed_at = -math.inf
         threading.Thread(target=self._run, name="recorder", daemon=True).start()
 
     def save(self, upload: Upload) -> int:
         """Returns only once the rows are committed."""
-        future: Future[int] = Future()
-        self._queue.put((upload, future))
-        return future.result()
+        reply: SimpleQueue[int | Exception] = SimpleQueue()
+        self._queue.put((upload, reply))
+        if isinstance(result := reply.get(), Exception):
+            raise result
+        return result
+
+    @property
+    def failing(self) -> bool:
+        """A full disk can still be read, so only a save shows it."""
+        return time.monotonic() - self._failed_at < FAILING_FOR_SECONDS
 
     def _run(self) -> None:
         while True:
             batch = [self._queue.get()]
             while not self._queue.empty():
                 batch.append(self._queue.get())
-            try:
-                with self._database.write() as connection:
-                    results = record(connection, [upload for upload, _ in batch], self._recruitment)
-            except Exception as error:  # each waiting request reports it
-                results = [error] * len(batch)
-            for (_, future), result in zip(batch, results, strict=True):
-                if isinstance(result, Exception):
-                    future.set_exception(result)
-                else:
-                    future.set_result(result)
+            results = self._commit([upload for upload, _ in batch])
+            for (_, reply), result in zip(batch, results, strict=True):
+                reply.put(result)
+
+    def _commit(self, uploads: list[Upload]) -> list[int | Exception]:
+        try:
+            with self._database.write() as connection:
+                results = record(connection, uploads, self._recruitment)
+        except OUTAGES as error:
+            self._failed_at = time.monotonic()
+            return [error] * len(uploads)
+        except Exception as error:
+            if len(uploads) == 1:
+                return [error]
+            # A fault in one session must not keep the others' rows out.
+            return [result for upload in uploads for result in self._commit([upload])]
+        self._failed_at = -math.inf
+        return results

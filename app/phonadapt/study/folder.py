@@ -52,8 +52,12 @@ class Study:
 
     @property
     def database_url(self) -> str:
-        """From the environment, because a URL may hold a password and `study.toml` gets shared."""
-        return os.environ.get("PHONADAPT_DATABASE_URL") or f"sqlite:///{self.data_folder / 'study.db'}"
+        """Not a setting, because a URL may hold a password and `study.toml` gets shared."""
+        if url := os.environ.get("PHONADAPT_DATABASE_URL"):
+            return url
+        if (path := self.data_folder / "database-url").exists():
+            return read_text(path).strip()
+        return f"sqlite:///{self.data_folder / 'study.db'}"
 
     @cached_property
     def secret(self) -> str:

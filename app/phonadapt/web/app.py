@@ -1,7 +1,6 @@
 """The application factory."""
 
 from importlib.resources import files
-from urllib.parse import urlsplit
 
 from flask import Flask, Response
 from jinja2 import ChoiceLoader, FileSystemLoader
@@ -13,7 +12,8 @@ from phonadapt.store.migrate import open_database
 from phonadapt.store.recording import Recorder
 from phonadapt.store.versions import store_version
 from phonadapt.study.folder import Study, freeze
-from phonadapt.web import entry, errors, participant, security
+from phonadapt.web import entry, errors, limits, participant, security
+from phonadapt.web.proxy import behind_proxy
 from phonadapt.web.site import Site, site
 
 
@@ -37,7 +37,10 @@ def create_app(study: Study, version: str, on_loopback: bool = False) -> Flask:
         study, database, Recorder(database, study.recruitment), version, local
     )
     served.edition()  # error pages need its words even when the database is away
-    security.protect(app, prefix=urlsplit(study.hosting.public_url or "").path.rstrip("/"))
+    security.protect(app)
+    limits.enforce(app)
+    if study.hosting.public_url:
+        app.wsgi_app = behind_proxy(app.wsgi_app, study.hosting.prefix)  # type: ignore[method-assign,assignment]
     errors.explain_errors(app)
     app.register_blueprint(entry.blueprint)
     app.register_blueprint(participant.blueprint)
@@ -48,4 +51,6 @@ def create_app(study: Study, version: str, on_loopback: bool = False) -> Flask:
 def health() -> Response:
     with site().database.read() as connection:
         connection.execute(select(tables.control)).one()
+    if site().recorder.failing:
+        return Response("saves are failing; see the log\n", 503, mimetype="text/plain")
     return Response("ok\n", mimetype="text/plain")

@@ -5,17 +5,15 @@ import logging
 from flask import Flask, jsonify, request
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
-from sqlalchemy.exc import InterfaceError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
 from werkzeug.exceptions import HTTPException
 
+from phonadapt.store.database import OUTAGES, cause_of
 from phonadapt.store.sessions import Refused
-from phonadapt.web.security import MAX_REQUEST_BYTES
+from phonadapt.web.logs import log_fault, log_request
 from phonadapt.web.site import site
 from phonadapt_analysis.errors import InputError
 
 STATUS = {"link_unknown": 404, "link_incomplete": 400, "not_owner": 403}
-log = logging.getLogger(__name__)
 
 
 def explain_errors(app: Flask) -> None:
@@ -23,14 +21,17 @@ def explain_errors(app: Flask) -> None:
     app.register_error_handler(InputError, lambda error: _reply(400, "invalid", str(error)))
     app.register_error_handler(ValidationError, _malformed)
     app.register_error_handler(HTTPException, _http_error)
-    for outage in (OperationalError, InterfaceError, PoolTimeout):
+    app.register_error_handler(Exception, _fault)  # Flask's own report would log the token
+    for outage in OUTAGES:
         app.register_error_handler(outage, _database_away)
 
 
 def _reply(status: int, reason: str, message: str, **details: object) -> ResponseReturnValue:
+    log_request(logging.INFO, f"{status} {reason}")
     if request.is_json:
         return jsonify(reason=reason, message=message, **details), status
-    return site().edition().render("refused.html", message=message, passing=status >= 500), status
+    passing = status >= 500 or status == 429
+    return site().edition().render("refused.html", message=message, passing=passing), status
 
 
 def _refused(error: Refused) -> ResponseReturnValue:
@@ -50,7 +51,7 @@ def _malformed(error: ValidationError) -> ResponseReturnValue:
 def _http_error(error: HTTPException) -> ResponseReturnValue:
     messages = {
         404: site().edition().say("link_unknown"),
-        413: f"The request is over the limit of {MAX_REQUEST_BYTES:,} bytes.",
+        413: f"The request is over the limit of {request.max_content_length:,} bytes.",
     }
     status = error.code or 500
     return _reply(
@@ -59,5 +60,10 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
 
 
 def _database_away(error: Exception) -> ResponseReturnValue:
-    log.error("The database cannot be used: %s", getattr(error, "orig", error))
+    log_request(logging.ERROR, f"the database cannot be used: {cause_of(error)}")
     return _reply(503, "unavailable", site().edition().say("unavailable"))
+
+
+def _fault(error: Exception) -> ResponseReturnValue:
+    log_fault(error)
+    return _reply(500, "fault", site().edition().say("unavailable"))

@@ -1,8 +1,6 @@
-"""Headers, limits and the public sub-path, applied to every request."""
+"""Headers for every reply, and who may start test runs."""
 
 import hmac
-from collections.abc import Iterable
-from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask, Response, request
 
@@ -10,7 +8,6 @@ from phonadapt.recruiters.mturk import SITES
 from phonadapt.study.hosting import rehearsal_key
 from phonadapt.web.site import site
 
-MAX_REQUEST_BYTES = 8_000_000
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via")
 
@@ -27,25 +24,12 @@ HEADERS = {
 }
 
 
-def protect(app: Flask, prefix: str) -> None:
-    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    inner = app.wsgi_app
-
+def protect(app: Flask) -> None:
     @app.after_request
     def add_headers(response: Response) -> Response:
         present = set(response.headers.keys())
         response.headers.extend([header for header in HEADERS.items() if header[0] not in present])
         return response
-
-    def under_prefix(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        # Some proxies strip the sub-path and some pass it on.
-        if (environ["PATH_INFO"] + "/").startswith(prefix + "/"):
-            environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(prefix) or "/"
-        environ["SCRIPT_NAME"] = prefix
-        return inner(environ, start_response)
-
-    if prefix:
-        app.wsgi_app = under_prefix  # type: ignore[method-assign]
 
 
 def may_run_tests(key: str) -> bool:

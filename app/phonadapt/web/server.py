@@ -3,20 +3,23 @@
 import multiprocessing
 import os
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from functools import partial
 
 from flask import Flask
 from granian import Granian
-from granian.constants import Interfaces
+from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
+from phonadapt.web.logs import log_to_stderr
 from phonadapt_analysis.errors import InputError
 
 # A slow upload holds a thread, so there must be many more of them than cores.
 THREADS = 128
 CONNECTIONS = 8192
+OPEN_FILES = 10_240  # the most that macOS grants
 
 
 def claim_port(host: str, port: int) -> int:
@@ -29,13 +32,18 @@ def claim_port(host: str, port: int) -> int:
         raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
 
 
-def serve(make_app: Callable[[], Flask], host: str, port: int) -> None:
+def serve(make_app: Callable[[], Flask], host: str, port: int, workers: int = 1) -> None:
+    """Returns after SIGTERM or Ctrl+C, once the requests under way have been answered."""
+    _allow_many_connections()
     server = Granian(
         "phonadapt",
         address=host,
         port=port,
         interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
         websockets=False,
+        workers=workers,
+        respawn_failed_workers=True,
         blocking_threads=THREADS,
         backlog=CONNECTIONS,
         backpressure=CONNECTIONS,
@@ -45,7 +53,19 @@ def serve(make_app: Callable[[], Flask], host: str, port: int) -> None:
     server.serve(target_loader=partial(_start_worker, make_app), wrap_loader=False)
 
 
+def _allow_many_connections() -> None:
+    """Each participant holds one open, and the usual limit is 1,024 or fewer."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
+        if 0 < soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def _start_worker(make_app: Callable[[], Flask]) -> Flask:
+    log_to_stderr()
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
     return make_app()

@@ -1,0 +1,34 @@
+import os
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from phonadapt.cli._study import folder_argument
+
+
+@click.command("restore")
+@click.argument("backup", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@folder_argument
+def command(backup: Path, folder: Path) -> None:
+    """Make a new study folder from a backup.
+
+    The rows go to SQLite in that folder or, if PHONADAPT_DATABASE_URL is set, to that empty database.
+    """
+    from rich.console import Console
+    from sqlalchemy.exc import DBAPIError
+
+    from phonadapt.store.backup import restore
+    from phonadapt.store.database import cause_of
+    from phonadapt.store.migrate import connect
+
+    url = os.environ.get("PHONADAPT_DATABASE_URL")
+    try:
+        with Console(stderr=True).status("Restoring"), connect(url) if url else nullcontext() as database:
+            restore(backup, folder, database)
+    except DBAPIError as error:
+        raise click.ClickException(f"The database in {backup} cannot be read: {cause_of(error)}") from error
+    if url:
+        (folder / "data" / "database-url").write_text(url + "\n", encoding="utf-8")
+    click.echo(f"Restored {folder}{f', with its rows in {database.name}' if database else ''}.")
+    click.echo("It knows of no payment made after the backup: compare with your recruiter before you pay.")
