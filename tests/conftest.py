@@ -1,9 +1,9 @@
-import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support.programs import require
 from tests.support.sessions import Running
 from tests.support.studies import Server
 
@@ -17,8 +17,7 @@ settings.load_profile("seeded")
 def shared():
     """Reference data that may not be committed, in a folder beside the checkout."""
     folder = Path(__file__).parents[2] / "shared"
-    if not (folder / "vroomen2007").is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the reference data in ../shared")
+    require((folder / "vroomen2007").is_dir(), "the reference data in ../shared")
     return folder
 
 

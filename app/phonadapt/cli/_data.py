@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -84,7 +85,9 @@ def load(
 
     with tempfile.TemporaryDirectory() as folder:
         export = Path(folder) / "export"
-        export_study(source, export, include_tests)
+        if not export_study(source, export, include_tests):
+            hint = "" if include_tests else " Test runs count only with --include-tests."
+            raise InputError(f"Nobody has taken part in {source} yet.{hint}")
         return read(export, **options)
 
 

@@ -63,8 +63,9 @@ def make_schedule(design: Design, facts: Facts) -> Schedule:
     decisions: dict[int, list[Decision]] = {}
     parts = {}
     for part, content, decision in _parts(design, facts):
-        parts[part] = len(items)
-        items += map(_shared, content)
+        if added := [_shared(item) for item in content]:
+            parts[part] = len(items)
+        items += added
         if decision:
             decisions.setdefault(len(items), []).append(decision)
     return Schedule(tuple(items), decisions, parts)

@@ -1,0 +1,51 @@
+"""Simulated listeners, through the real server and its database, to a fit."""
+
+import json
+
+import pytest
+
+from phonadapt_analysis.beliefs import Parameters
+from tests.support.studies import exported, make_study, phonadapt
+
+
+def fitted(*arguments):
+    return json.loads(phonadapt("fit", *arguments, "--json").stdout)
+
+
+@pytest.mark.parametrize(("preset", "listeners"), [("experiment1", 60), ("fricatives", 80)])
+def test_known_parameters_are_recovered_from_rehearsed_listeners(tmp_path, serve, preset, listeners):
+    folder = make_study(tmp_path / "study", preset)
+    assert phonadapt("rehearse", serve(folder).url, "--listeners", listeners, "--seed", 3).exit_code == 0
+
+    people = exported(folder, "participants", include_tests=True)
+    assert len(people) == listeners
+    assert 0.05 < sum(each["usable"] == "0" for each in people) / listeners < 0.4
+    usable = [
+        cell["usable"]
+        for cell in json.loads(phonadapt("status", folder, "--json", "--include-tests").stdout)["cells"]
+    ]
+    assert max(usable) - min(usable) <= 3  # the last few to be excluded are not replaced
+
+    # The server's own seeds differ from run to run, so these bounds are about five standard errors.
+    fit, truth = fitted(folder, "--include-tests"), Parameters()
+    median = {name: estimate["median"] for name, estimate in fit["parameters"].items()}
+    assert median["visual_weight"] == pytest.approx(truth.visual_weight, abs=0.15)
+    assert median["base_rate"] == pytest.approx(truth.base_rate, abs=0.05)
+    assert truth.kappa / 2.2 < median["kappa"] < truth.kappa * 2.2
+    assert median["nu"] > truth.nu / 5
+    assert (fit["listeners"], fit["effective_draws"] >= 2000) == (sum(usable), True)
+    assert set(fit["excluded"]) == {each["participant"] for each in people if each["usable"] == "0"}
+
+    phonadapt("export", folder, "--out", tmp_path / "out", "--include-tests")
+    assert fitted(tmp_path / "out")["parameters"] == fit["parameters"]
+
+    # Unless asked for, test runs are nowhere.
+    assert exported(folder) == exported(folder, "participants") == []
+    refused = phonadapt("fit", folder)
+    assert (refused.exit_code, "--include-tests" in refused.stderr) == (1, True)
+
+
+def test_a_port_in_use_is_refused(tmp_path, serve):
+    folder = make_study(tmp_path / "study")
+    result = phonadapt("serve", folder, "--port", serve(folder).port)
+    assert (result.exit_code, "Cannot listen" in result.stderr) == (1, True)

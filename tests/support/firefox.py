@@ -1,0 +1,95 @@
+"""Firefox, driven by Marionette, with a silent sound card and no outbound calls."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from tests.support.participant import PROBE, Participant
+from tests.support.programs import program
+from tests.support.studies import free_port
+
+PREFERENCES = {
+    "app.update.disabledForTesting": True,
+    "app.normandy.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "toolkit.telemetry.enabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.dns.disabled": True,
+    # Whatever is left goes to a closed port on loopback.
+    "network.proxy.type": 1,
+    "network.proxy.http": "127.0.0.1",
+    "network.proxy.http_port": 9,
+    "network.proxy.ssl": "127.0.0.1",
+    "network.proxy.ssl_port": 9,
+    "network.proxy.failover_direct": False,
+}
+
+
+@contextmanager
+def firefox(folder):
+    from marionette_driver.marionette import Marionette
+
+    binary, pulseaudio, port = program("firefox-esr", "firefox"), program("pulseaudio"), free_port()
+    profile = folder / "firefox"
+    profile.mkdir()
+    preferences = PREFERENCES | {"marionette.port": port}
+    (profile / "user.js").write_text(
+        "".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in preferences.items())
+    )
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # a socket's path must be short
+        env = os.environ | {
+            "HOME": str(home),
+            "XDG_RUNTIME_DIR": str(home),
+            "PULSE_SERVER": f"unix:{home}/sound",
+        }
+
+        def start(*command):
+            process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            stack.callback(process.wait)
+            stack.callback(process.terminate)
+
+        # Firefox keeps Web Audio suspended until it has a sound device.
+        listen = f"module-native-protocol-unix auth-anonymous=1 socket={home}/sound"
+        start(pulseaudio, "-n", "--exit-idle-time=-1", "-L", "module-null-sink norewinds=1", "-L", listen)
+        while not (home / "sound").exists():
+            time.sleep(0.05)
+        start(binary, "--headless", "--marionette", "--no-remote", "--profile", profile)
+        browser = Marionette("127.0.0.1", port=port)
+        browser.raise_for_port(timeout=120)
+        browser.start_session()
+        browser.timeout.script = 90
+        yield browser
+        browser.delete_session()
+
+
+class FirefoxParticipant(Participant):
+    def __init__(self, browser, url, **habits):
+        super().__init__(browser, **habits)
+        browser.navigate(url)
+        browser.find_element("css selector", "main form button").click()
+        while "/s/" not in browser.get_url():
+            time.sleep(0.05)
+
+    def evaluate(self, script):
+        return self.page.execute_script(f"{PROBE}; return {script}", sandbox=None)
+
+    def look(self):
+        from marionette_driver.errors import JavascriptException
+
+        while True:
+            try:
+                if want := self.evaluate("probe.next()"):
+                    return want
+            except JavascriptException as error:
+                if "unloaded" not in str(error):
+                    raise
+
+    def press(self, key):
+        key = {"Enter": "\ue006", "Space": " "}.get(key, key.lower())
+        self.page.actions.sequence("key", "keyboard").key_down(key).key_up(key).perform()
