@@ -2,18 +2,29 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._data import progress_bar
 from phonadapt.cli._study import folder_argument, include_tests_option
 
 
 @click.command("export")
 @folder_argument
 @click.option("--out", required=True, metavar="FOLDER", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--format",
+    type=click.Choice(["csv", "xlsx", "psiturk"]),
+    default="csv",
+    show_default=True,
+    help="Tables for R and pandas, a workbook for spreadsheets, or psiTurk's files, which carry worker ids.",
+)
 @include_tests_option
-def command(folder: Path, out: Path, include_tests: bool) -> None:
+def command(folder: Path, out: Path, format: str, include_tests: bool) -> None:
     """Write the study's data as tables, with a codebook."""
-    from phonadapt.store.export import export_study
+    with progress_bar() as progress:
+        from phonadapt.store.export import export_study
 
-    people = export_study(folder, out, include_tests)
+        people = export_study(folder, out, include_tests, format, progress)
     click.echo(
         f"Wrote {len(people)} participants, {sum(each['usable'] for each in people)} usable, to {out}."
     )
+    if format == "psiturk":
+        click.echo("These files carry recruiters' ids, as psiTurk's do. Do not share them.")

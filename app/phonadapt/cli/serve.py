@@ -29,6 +29,7 @@ def command(folder: Path, port: int, host: str, workers: int) -> None:
     url = (study.hosting.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
     click.echo(f"Serving {study.design.title} (design {version}). Ctrl+C stops.")
     click.echo(f"  Participants: {url}/start")
+    click.echo(f"  Dashboard: {url}/dashboard (its secret is in {study.data_folder / 'secret'})")
     if on_loopback and not study.hosting.public_url:
         click.echo(f"  Preview any part: {url}/preview")
     elif sys.stdout.isatty():  # the key must stay out of logs

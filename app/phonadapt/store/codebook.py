@@ -59,7 +59,7 @@ PARTICIPANT_COLUMNS = {
 ANSWER_COLUMNS = {
     "participant": "A random pseudonym.",
     "question": "The question's name in the study file. An unanswered question has no row.",
-    "answer": "The answer as given.",
+    "answer": "The answer as given, except that a recruiter's id or a network address reads [removed].",
 }
 
 EVENT_COLUMNS = {
@@ -77,8 +77,52 @@ TABLES = {
 }
 
 
+LOADING = """\
+The files are UTF-8 with commas. Only an empty field is missing: someone may have typed NA.
+They hold text as it was typed, formulas included, so give a spreadsheet the workbook export instead.
+
+## Loading in Python
+
+```python
+import pandas as pd
+
+text = "{text}".split()
+trials, participants, answers, events = (
+    pd.read_csv(f"{{name}}.csv", dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
+    for name in ("trials", "participants", "answers", "events")
+)
+```
+
+## Loading in R
+
+```r
+read_export <- function(path, lines = path) {{
+  text <- strsplit("{text}", " ")[[1]]
+  classes <- ifelse(names(read.csv(path, nrows = 1)) %in% text, "character", "numeric")
+  read.csv(lines, colClasses = classes, na.strings = "", encoding = "UTF-8")
+}}
+# R turns a typed carriage return into a line feed, so this carries those past read.csv.
+read_typed <- function(path) {{
+  raw <- readChar(path, file.size(path), useBytes = TRUE)
+  raw <- gsub('"[^"]*"(*SKIP)(*F)|\\r', "", raw, perl = TRUE, useBytes = TRUE)
+  raw <- gsub("\\r", "%0D", gsub("%", "%25", raw, useBytes = TRUE), useBytes = TRUE)
+  Encoding(raw) <- "UTF-8"
+  table <- read_export(path, textConnection(raw, encoding = "UTF-8"))
+  rapply(table, function(x) gsub("%25", "%", gsub("%0D", "\\r", x)), "character", how = "replace")
+}}
+trials <- read_export("trials.csv")
+participants <- read_typed("participants.csv")
+answers <- read_typed("answers.csv")
+events <- read_typed("events.csv")
+```"""
+TEXT_COLUMNS = (
+    "participant phase condition visual response version excluded_by key key_code group cell status reasons "
+    "flags mode recruiter first_key enrolled question answer kind detail"
+)
+
+
 def codebook() -> str:
-    lines = ["# Codebook", "", "The files are UTF-8 with commas. Only an empty field is missing."]
+    lines = ["# Codebook", "", LOADING.format(text=TEXT_COLUMNS)]
     for table, columns in TABLES.items():
         lines += ["", f"## {table}.csv", "", "| column | holds |", "|---|---|"]
         lines += [f"| `{name}` | {meaning} |" for name, meaning in columns.items()]

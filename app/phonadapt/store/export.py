@@ -1,69 +1,80 @@
-"""Write one consistent snapshot of a study as a folder of tables."""
+"""Write one consistent snapshot of a study as a folder of files."""
 
 import csv
 import json
-from collections.abc import Iterable
-from dataclasses import asdict
-from operator import itemgetter
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection
-
-from phonadapt.store import records
+from phonadapt.store import psiturk_files
 from phonadapt.store.codebook import TABLES, codebook
 from phonadapt.store.migrate import open_database
-from phonadapt.store.places import modes
-from phonadapt.store.versions import load_version
-from phonadapt.study.folder import Study, load_study
+from phonadapt.store.records import Record
+from phonadapt.store.snapshot import Snapshot
+from phonadapt.store.workbook import WORKBOOK, write_workbook
+from phonadapt.study.folder import load_study
+from phonadapt_analysis.errors import InputError
+from phonadapt_analysis.progress import Progress, silent
 
 
-def export_study(folder: Path, out: Path, include_tests: bool = False) -> list[records.Record]:
+def export_study(
+    folder: Path, out: Path, include_tests: bool = False, format: str = "csv", progress: Progress = silent
+) -> list[Record]:
+    """Returns the participants written."""
+    with open_snapshot(folder, include_tests, progress) as snapshot:
+        _keep_ids_apart(out, format)
+        with staged(out) as stage:
+            WRITERS[format](snapshot, stage)
+        return snapshot.people
+
+
+@contextmanager
+def open_snapshot(folder: Path, include_tests: bool, progress: Progress) -> Iterator[Snapshot]:
     study = load_study(folder)
     with open_database(study) as database, database.read() as connection:
-        return write_export(connection, study, out, include_tests)
+        yield Snapshot(connection, study, include_tests, progress)
 
 
-def write_export(
-    connection: Connection, study: Study, out: Path, include_tests: bool
-) -> list[records.Record]:
-    """Returns the participants written."""
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """Files reach `out` only once all are whole, so a broken-off export never passes for a small study."""
     out.mkdir(parents=True, exist_ok=True)
-    people = records.participant_records(connection, study.recruitment, modes(include_tests))
-    _write_table(out, "participants", people)
-    _write_table(out, "trials", (row for each in people for row in records.trial_records(connection, each)))
-    _write_table(out, "answers", records.answer_records(connection, people))
-    _write_table(out, "events", records.event_records(connection, people))
-    design = _design(connection, study, list(dict.fromkeys(each["version"] for each in people)))
-    (out / "design.json").write_text(
-        json.dumps(design, indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
-    )
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as stage:
+        yield Path(stage)
+        for path in list(Path(stage).iterdir()):
+            path.replace(out / path.name)
+
+
+def write_tables(snapshot: Snapshot, out: Path) -> None:
+    for table, columns in TABLES.items():
+        _write_csv(out / f"{table}.csv", [list(columns)], snapshot.rows(table))
+    design = json.dumps(snapshot.design(), indent=1, ensure_ascii=False)
+    (out / "design.json").write_text(design + "\n", encoding="utf-8")
     (out / "codebook.md").write_text(codebook(), encoding="utf-8")
-    return people
 
 
-def _write_table(out: Path, table: str, rows: Iterable[records.Record]) -> None:
-    # Named only when whole, so that a broken-off export is never taken for a small study.
-    unfinished = out / f"{table}.csv.part"
-    with unfinished.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(TABLES[table])
-        writer.writerows(map(itemgetter(*TABLES[table]), rows))
-    unfinished.replace(out / f"{table}.csv")
+def _write_psiturk(snapshot: Snapshot, out: Path) -> None:
+    for name, rows in psiturk_files.FILES.items():
+        _write_csv(out / name, rows(snapshot))
+    (out / "CONTAINS-WORKER-IDS.txt").write_text(psiturk_files.WARNING, encoding="utf-8")
 
 
-def _design(connection: Connection, study: Study, names: list[str]) -> dict[str, Any]:
-    versions = {name: load_version(connection, name) for name in names}
-    newest = versions[names[-1]].design if names else study.design
-    return {
-        "format": 1,
-        "categories": newest.continuum.categories,
-        "steps": newest.continuum.steps,
-        "rules": asdict(newest.rules),
-        "sound_only": newest.blocks.exposure == "sound",
-        "version": names[-1] if names else None,
-        "versions": {
-            name: {**version.model_dump(mode="json"), "rules": asdict(version.design.rules)}
-            for name, version in versions.items()
-        },
-    }
+WRITERS = {"csv": write_tables, "xlsx": write_workbook, "psiturk": _write_psiturk}
+
+
+def _write_csv(path: Path, *parts: Iterable[Sequence[Any]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for rows in parts:
+            csv.writer(file).writerows(rows)
+
+
+def _keep_ids_apart(out: Path, format: str) -> None:
+    others = ("trials.csv", WORKBOOK) if format == "psiturk" else tuple(psiturk_files.FILES)
+    for name in others:
+        if (out / name).exists():
+            raise InputError(
+                f"{out} holds {name}. psiTurk's files carry recruiters' ids, so they may not share a folder "
+                "with the other exports. Choose another folder."
+            )

@@ -1,47 +1,66 @@
-"""What is stored, read back as the rows of the exported tables."""
+"""What is stored, read back as the rows of the exported tables, with no identifier in any text."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, Text, bindparam, select
 
 from phonadapt.protocol.cells import cells_of
 from phonadapt.protocol.schedule import HEADPHONE_PASS_MARK
 from phonadapt.store import tables
 from phonadapt.store.codebook import TRIAL_COLUMNS
 from phonadapt.store.decisions import headphone_scores
+from phonadapt.store.identifiers import Scrubber
 from phonadapt.store.places import standing, status
 from phonadapt.store.sessions import Mode
 from phonadapt.store.versions import load_version
 from phonadapt.study.recruitment import Recruitment
 
 Record = dict[str, Any]
-_sessions, _trials = tables.sessions.c, tables.trials.c
+_sessions, _trials, _events = tables.sessions.c, tables.trials.c, tables.events.c
+_WHOSE = ("participant", "version", "excluded_by")
+_PLACES = {name: place for place, name in enumerate(TRIAL_COLUMNS)}
+# In the table's own order, all but the last two columns, which are running totals.
 _TRIALS_OF = (
-    select(*(_trials[name] for name in TRIAL_COLUMNS if name in _trials))
-    .where(_trials.session_id == bindparam("session_id"), _trials.phase.is_not(None))
+    select(*(bindparam(name, type_=Text) if name in _WHOSE else _trials[name] for name in [*_PLACES][:-2]))
+    .where(_trials.session_id == bindparam("id"), _trials.phase.is_not(None))
     .order_by(_trials.position)
+)
+_ANSWERS_OF = select(_trials.answers).where(
+    _trials.session_id == bindparam("id"), _trials.kind == "questionnaire"
+)
+_EVENTS_OF = (
+    select(_events.position, _events.kind, _events.detail)
+    .where(_events.session_id == bindparam("id"))
+    .order_by(_events.stored_at, _events.position, _events.id)
 )
 
 
 def participant_records(
-    connection: Connection, recruitment: Recruitment, counted: Collection[Mode]
+    connection: Connection,
+    recruitment: Recruitment,
+    counted: Collection[Mode],
+    only: ColumnElement[bool] | None = None,
 ) -> list[Record]:
-    """Everyone enrolled, in the order in which they came."""
-    exclusions, flags = _by_session(connection, tables.exclusions), _by_session(connection, tables.flags)
-    headphones = _by_session(connection, tables.trials, _trials.kind == "headphones")
+    """Everyone enrolled, in the order in which they came. `only` is a condition on their sessions."""
+    chosen = [_sessions.mode.in_(counted), *([] if only is None else [only])]
+    exclusions = _by_session(connection, select(tables.exclusions).order_by("rule"), chosen)
+    flags = _by_session(connection, select(tables.flags).order_by("flag"), chosen)
+    checks = select(_trials.session_id, _trials.name, _trials.correct).where(_trials.kind == "headphones")
+    headphones = _by_session(connection, checks.order_by(_trials.session_id, _trials.position), chosen)
     query = select(
         tables.sessions, status(recruitment).label("status"), standing(recruitment).label("standing")
     )
+    scrub = Scrubber.of_study(connection).scrub
     groups: dict[str, dict[str, str]] = {}
     records = []
-    for row in connection.execute(query.where(_sessions.mode.in_(counted)).order_by(_sessions.id)).all():
+    for row in connection.execute(query.where(*chosen).order_by(_sessions.id)).all():
         design = load_version(connection, row.version).design
         if row.version not in groups:
             groups[row.version] = {name: cell.group for name, cell in cells_of(design).items()}
-        reasons = {each.rule: each.reason for each in exclusions[row.id]}
+        reasons = {each.rule: scrub(each.reason, row.id) for each in exclusions[row.id]}
         if row.judged_at is None and row.status not in ("screened_out", "withdrew"):
             reasons["incomplete"] = "the last block was not finished"
         scores = headphone_scores(headphones[row.id])
@@ -52,7 +71,7 @@ def participant_records(
                 "usable": int(row.standing == "usable"),
                 "excluded_by": "; ".join(reasons),
                 "reasons": "; ".join(f"{rule}: {reason}" for rule, reason in reasons.items()),
-                "flags": "; ".join(f"{each.flag}: {each.reason}" for each in flags[row.id]),
+                "flags": "; ".join(f"{each.flag}: {scrub(each.reason, row.id)}" for each in flags[row.id]),
                 "first_key": design.keys.answers[row.keys_swapped],
                 **{f"{check}_score": scores.get(check) for check in HEADPHONE_PASS_MARK},
                 "enrolled": datetime.fromtimestamp(row.enrolled_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -62,45 +81,58 @@ def participant_records(
     return records
 
 
-def trial_records(connection: Connection, participant: Record) -> Iterator[Record]:
-    """One person's trials in order, with the dose that had truly reached them by each."""
-    whose = {name: participant[name] for name in ("participant", "version", "excluded_by")}
-    block, whole, partial = None, 0, 0
-    result = connection.execute(_TRIALS_OF, {"session_id": participant["id"]})
-    names = list(result.keys())
-    for values in result.all():
-        record = dict(zip(names, values, strict=True), **whose)
-        if record["block"] != block:
-            block, whole, partial = record["block"], 0, 0
-        if record["phase"] == "exposure":
-            whole += record["delivered"]
-            partial += 1 - record["delivered"] + record["interruptions"]
-        record["whole_exposures"], record["partial_exposures"] = (
-            (None, None) if block is None else (whole, partial)
-        )
-        yield record
+def trial_rows(connection: Connection, participant: Record, scrubber: Scrubber) -> Iterator[list[Any]]:
+    """One person's trials in order, with the dose that had truly reached them by each.
+
+    The rows are lists in the order of TRIAL_COLUMNS, because a study may have millions.
+    """
+    phase, block, delivered, interruptions, key, key_code = (
+        _PLACES[name] for name in ("phase", "block", "delivered", "interruptions", "key", "key_code")
+    )
+    keys: dict[str | None, str | None] = {None: None}
+    current, whole, partial = None, 0, 0
+    whose = {name: participant[name] for name in ("id", *_WHOSE)}
+    for row in map(list, connection.execute(_TRIALS_OF, whose).all()):
+        if row[block] != current:
+            current, whole, partial = row[block], 0, 0
+        if row[phase] == "exposure":
+            whole += row[delivered]
+            partial += 1 - row[delivered] + row[interruptions]
+        for place in key, key_code:
+            if row[place] not in keys:
+                keys[row[place]] = scrubber.scrub(row[place], participant["id"])
+            row[place] = keys[row[place]]
+        row += (None, None) if current is None else (whole, partial)
+        yield row
 
 
-def answer_records(connection: Connection, participants: list[Record]) -> Iterator[Record]:
+def trial_records(
+    connection: Connection, participant: Record, scrubber: Scrubber | None = None
+) -> Iterator[Record]:
+    rows = trial_rows(connection, participant, scrubber or Scrubber.of_study(connection))
+    return (dict(zip(TRIAL_COLUMNS, row, strict=True)) for row in rows)
+
+
+def answer_rows(connection: Connection, participant: Record, scrubber: Scrubber) -> Iterator[list[Any]]:
     """A row for each question answered, so that no answer is confused with a missing one."""
-    answered = _by_session(connection, tables.trials, _trials.kind == "questionnaire")
-    for each in participants:
-        for row in answered[each["id"]]:
-            for question, answer in row.answers.items():
-                yield {"participant": each["participant"], "question": question, "answer": answer}
+    questions = load_version(connection, participant["version"]).design.questions
+    chosen = {question.name for question in questions if question.choices}
+    for answers in connection.scalars(_ANSWERS_OF, {"id": participant["id"]}).all():
+        for question, answer in answers.items():
+            text = answer if question in chosen else scrubber.scrub(answer, participant["id"])
+            yield [participant["participant"], question, text]
 
 
-def event_records(connection: Connection, participants: list[Record]) -> Iterator[Record]:
-    events = _by_session(connection, tables.events)
-    for each in participants:
-        for row in sorted(events[each["id"]], key=lambda row: (row.stored_at, row.position)):
-            yield {"participant": each["participant"], **row._mapping}
+def event_rows(connection: Connection, participant: Record, scrubber: Scrubber) -> Iterator[list[Any]]:
+    for position, kind, detail in connection.execute(_EVENTS_OF, {"id": participant["id"]}).all():
+        yield [participant["participant"], position, kind, scrubber.scrub(detail, participant["id"])]
 
 
 def _by_session(
-    connection: Connection, table: Table, *which: ColumnElement[bool]
-) -> dict[int, list[Row[Any]]]:
+    connection: Connection, query: Select, chosen: list[ColumnElement[bool]]
+) -> dict[int, list[Row]]:
     rows = defaultdict(list)
-    for row in connection.execute(select(table).where(*which).order_by(*table.primary_key)):
+    whose = query.selected_columns.session_id.in_(select(_sessions.id).where(*chosen))
+    for row in connection.execute(query.where(whose)):
         rows[row.session_id].append(row)
     return rows

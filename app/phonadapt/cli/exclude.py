@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import click
+
+from phonadapt.cli._study import folder_argument
+
+
+@click.command("exclude")
+@folder_argument
+@click.argument("who")
+@click.option("--reason", help="Why. It goes in the export.")
+@click.option("--undo", is_flag=True, help="Take back an exclusion by hand.")
+def command(folder: Path, who: str, reason: str | None, undo: bool) -> None:
+    """Exclude a participant by hand. Their place reopens, and they are still paid.
+
+    WHO is a pseudonym or a recruiter's id.
+    """
+    if undo == (reason is not None):
+        raise click.UsageError("Give either --reason or --undo.")
+    from phonadapt.store.interventions import exclude_by_hand, find_person, undo_exclusion
+    from phonadapt.store.migrate import open_database
+    from phonadapt.study.folder import load_study
+
+    with open_database(load_study(folder)) as database, database.write() as connection:
+        session = find_person(connection, who, lock=True)
+        if reason is None:
+            undo_exclusion(connection, session)
+        else:
+            exclude_by_hand(connection, session, reason)
+    click.echo(f"{session.participant} is {'no longer ' if undo else ''}excluded by hand.")

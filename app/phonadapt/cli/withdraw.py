@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import click
+
+from phonadapt.cli._study import folder_argument
+
+
+@click.command("withdraw")
+@folder_argument
+@click.argument("who")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def command(folder: Path, who: str, yes: bool) -> None:
+    """Erase a participant's data, at their request. They are still paid.
+
+    WHO is a pseudonym or a recruiter's id.
+    """
+    from phonadapt.store.interventions import find_person
+    from phonadapt.store.migrate import open_database
+    from phonadapt.store.sessions import withdraw
+    from phonadapt.study.folder import load_study
+
+    with open_database(load_study(folder)) as database:
+        with database.read() as connection:
+            name = find_person(connection, who).participant
+        if not yes:
+            click.confirm(f"Erase the trials and answers of {name} for good?", abort=True)
+        with database.write() as connection:
+            withdraw(connection, find_person(connection, name, lock=True), always_erase=True)
+        database.checkpoint()
+    click.echo(f"Erased the data of {name}. Backups and exports made before now still hold it.")

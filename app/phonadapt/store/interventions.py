@@ -1,0 +1,52 @@
+"""What a researcher may do to one person's record."""
+
+from dataclasses import fields
+
+from sqlalchemy import Connection, delete, func, select
+
+from phonadapt.store import tables
+from phonadapt.store.sessions import Session, exclude
+from phonadapt_analysis.errors import InputError
+from phonadapt_analysis.exclusions import Exclusion
+
+BY_HAND = "by hand"
+MAX_REASON_CHARACTERS = 500
+_sessions, _link, _exclusions = tables.sessions.c, tables.identities.c, tables.exclusions.c
+
+
+def find_person(connection: Connection, name: str, lock: bool = False) -> Session:
+    """`name` is a pseudonym or a recruiter's id. A real participant comes before a test run."""
+    name = name.strip()
+    if not name.isprintable():
+        raise InputError("A pseudonym or a recruiter's id holds only printable characters.")
+    query = select(*(_sessions[each.name] for each in fields(Session)))
+    query = query.with_for_update(key_share=True) if lock else query
+    by_id = select(_link.session_id).where(func.lower(_link.person) == func.lower(name))
+    for match in _sessions.participant == name.lower(), _sessions.id.in_(by_id):
+        found = [Session(*row) for row in connection.execute(query.where(match))]
+        found = [each for each in found if each.mode == "live"] or found
+        if len(found) > 1:
+            pseudonyms = ", ".join(f"{each.participant} ({each.recruiter})" for each in found)
+            raise InputError(f"Several participants have that id: {pseudonyms}. Give one pseudonym.")
+        if found:
+            return found[0]
+    raise InputError("Nobody in this study has that pseudonym or recruiter's id.")
+
+
+def exclude_by_hand(connection: Connection, session: Session, reason: str) -> None:
+    """The place reopens and pay is untouched. A second reason replaces the first."""
+    reason = " ".join(reason.split())
+    if not reason or len(reason) > MAX_REASON_CHARACTERS or "\0" in reason:
+        raise InputError(f"Give a reason, as text of at most {MAX_REASON_CHARACTERS} characters.")
+    _remove_by_hand(connection, session)
+    exclude(connection, session.id, [Exclusion(BY_HAND, None, reason)])
+
+
+def undo_exclusion(connection: Connection, session: Session) -> None:
+    if not _remove_by_hand(connection, session):
+        raise InputError(f"{session.participant} was not excluded by hand. An exclusion by rule stands.")
+
+
+def _remove_by_hand(connection: Connection, session: Session) -> bool:
+    theirs = _exclusions.session_id == session.id, _exclusions.rule == BY_HAND
+    return connection.execute(delete(tables.exclusions).where(*theirs)).rowcount > 0

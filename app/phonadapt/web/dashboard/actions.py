@@ -1,0 +1,79 @@
+"""What the dashboard's buttons do."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from flask import Blueprint, abort, redirect, request, send_file
+from flask.typing import ResponseReturnValue
+
+from phonadapt.store import interventions
+from phonadapt.web.dashboard.pages import link, showing_tests
+from phonadapt.web.site import site
+from phonadapt_analysis.errors import InputError
+
+# The command, and the name that the browser saves its result under.
+DOWNLOADS = {
+    "csv": (["export"], "tables.zip"),
+    "xlsx": (["export", "--format", "xlsx"], "study.xlsx"),
+    "psiturk": (["export", "--format", "psiturk"], "psiturk-with-worker-ids.zip"),
+    "bundle": (["bundle"], "bundle.zip"),
+}
+blueprint = Blueprint("actions", __name__)
+
+
+@blueprint.post("/find")
+def find() -> ResponseReturnValue:
+    """Posted, so that a recruiter's id reaches neither the browser's history nor a proxy's log."""
+    with site().database.read() as connection:
+        session = interventions.find_person(connection, request.form.get("name", ""))
+    runs = None if session.mode == "live" else "tests"
+    return redirect(link("pages.participant", name=session.participant, runs=runs), 303)
+
+
+@blueprint.post("/participants/<name>/exclude")
+def exclude(name: str) -> ResponseReturnValue:
+    with site().database.write() as connection:
+        session = interventions.find_person(connection, name, lock=True)
+        interventions.exclude_by_hand(connection, session, request.form.get("reason", ""))
+    return redirect(link("pages.participant", name=session.participant), 303)
+
+
+@blueprint.post("/participants/<name>/undo")
+def undo(name: str) -> ResponseReturnValue:
+    with site().database.write() as connection:
+        session = interventions.find_person(connection, name, lock=True)
+        interventions.undo_exclusion(connection, session)
+    return redirect(link("pages.participant", name=session.participant), 303)
+
+
+@blueprint.post("/download")
+def download() -> ResponseReturnValue:
+    """Made by a process of its own: in this one it would slow every participant's saves."""
+    command, name = DOWNLOADS.get(request.form.get("format", "")) or abort(400, "There is no such format.")
+    with tempfile.TemporaryDirectory() as scratch:
+        made, files = Path(scratch) / name, Path(scratch) / "files"
+        options = [
+            "--out",
+            str(made if command == ["bundle"] else files),
+            *["--include-tests"] * showing_tests(),
+        ]
+        arguments = [sys.executable, "-P", "-m", "phonadapt", *command, str(site().study.folder), *options]
+        done = subprocess.run(arguments, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            raise InputError(done.stderr.strip().rpartition("Error: ")[2] or "The export was broken off.")
+        if (files / name).exists():
+            made = files / name
+        elif files.exists():
+            shutil.make_archive(str(made.with_suffix("")), "zip", files)
+        # A file with no name lasts exactly as long as its download.
+        kept = tempfile.TemporaryFile()  # noqa: SIM115
+        with made.open("rb") as source:
+            shutil.copyfileobj(source, kept)
+    size = kept.tell()
+    kept.seek(0)
+    response = send_file(kept, as_attachment=True, download_name=name, conditional=False)
+    response.content_length = size
+    return response

@@ -1,0 +1,123 @@
+"""The pages that only show things."""
+
+import math
+import time
+from functools import partial
+from typing import Any
+
+from flask import Blueprint, abort, render_template, request, url_for
+from sqlalchemy import Row
+
+from phonadapt.store import overview as figures
+from phonadapt.store.interventions import BY_HAND, MAX_REASON_CHARACTERS, find_person
+from phonadapt.store.places import cell_counts
+from phonadapt.store.profile import profile
+from phonadapt.store.sessions import Mode
+from phonadapt.study.hosting import rehearsal_key
+from phonadapt.web.dashboard import charts
+from phonadapt.web.site import site
+from phonadapt_analysis.errors import InputError
+
+PER_PAGE = 50
+TEST_MODES: list[Mode] = ["sandbox", "test"]
+blueprint = Blueprint("pages", __name__)
+
+
+def showing_tests() -> bool:
+    return request.args.get("runs") == "tests"
+
+
+def link(endpoint: str, **values: Any) -> str:
+    """An address in the dashboard that keeps to the runs now shown, unless `runs` says otherwise."""
+    return url_for(f"dashboard.{endpoint}", **{"runs": "tests" if showing_tests() else None, **values})
+
+
+def shared_context() -> dict[str, Any]:
+    served = site()
+    return {
+        "design": served.edition().version.design,
+        "version": served.version,
+        "tests": showing_tests(),
+        "link": link,
+        "ago": partial(_ago, now=time.time()),
+        "preview_link": url_for("entry.previews", test=rehearsal_key(served.study.secret)),
+    }
+
+
+@blueprint.get("", strict_slashes=False)
+def overview() -> str:
+    served, counted = site(), _counted()
+    design, recruitment = served.edition().version.design, served.study.recruitment
+    with served.database.read() as connection:
+        return render_template(
+            "dashboard/overview.html",
+            modes=figures.mode_counts(connection),
+            roster=figures.roster(connection, recruitment, counted),
+            cells=cell_counts(connection, design, recruitment, counted),
+            delivery=figures.delivery(connection, counted),
+            failures=figures.failures(connection, counted),
+            charts=charts.adaptation_charts(figures.usable_curves(connection, recruitment, counted), design),
+        )
+
+
+@blueprint.get("/participants")
+def participants() -> str:
+    served, show = site(), request.args.get("show", "all")
+    with served.database.read() as connection:
+        modes = figures.mode_counts(connection)
+        roster = figures.roster(connection, served.study.recruitment, _counted())
+
+    def labels(person: Row) -> list[str]:
+        flags = roster.flags.get(person.id, [])
+        return [
+            "all",
+            person.standing,
+            person.cell,
+            *roster.reasons(person),
+            *flags,
+            *["flagged"][: len(flags)],
+        ]
+
+    chosen = [each for each in roster.people if show in labels(each)]
+    last = max(1, math.ceil(len(chosen) / PER_PAGE))
+    page = min(max(1, request.args.get("page", 1, type=int)), last)
+    return render_template(
+        "dashboard/participants.html",
+        modes=modes,
+        roster=roster,
+        people=chosen[(page - 1) * PER_PAGE : page * PER_PAGE],
+        show=show,
+        chosen=len(chosen),
+        page=page,
+        last=last,
+    )
+
+
+@blueprint.get("/participants/<name>")
+def participant(name: str) -> str:
+    served = site()
+    with served.database.read() as connection:
+        try:
+            session = find_person(connection, name)
+        except InputError as error:
+            abort(404, str(error))
+        person = profile(connection, session, served.study.recruitment)
+    return render_template(
+        "dashboard/participant.html",
+        person=person,
+        pretest=charts.pretest_chart(person),
+        charts=charts.adaptation_charts(person.curves, person.design),
+        by_hand=BY_HAND in person.exclusions,
+        reason_limit=MAX_REASON_CHARACTERS,
+    )
+
+
+def _counted() -> list[Mode]:
+    return TEST_MODES if showing_tests() else ["live"]
+
+
+def _ago(then: float, now: float) -> str:
+    for unit, seconds in ("d", 86_400), ("h", 3600), ("min", 60):
+        if now - then >= seconds:
+            return f"{(now - then) // seconds:.0f} {unit} ago"
+    return "just now"
