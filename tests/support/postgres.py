@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.programs import require
 from tests.support.studies import free_port
 
 
@@ -19,13 +20,6 @@ def postgres_programs():
     on_path = shutil.which("initdb")
     found = [Path(on_path).resolve()] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     return found[-1].parent if found else None
-
-
-def require(found, what):
-    """Skip a test for want of a program, except in CI, which must have them all."""
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what} to be installed")
-    return found
 
 
 class Postgres:
@@ -42,9 +36,16 @@ class Postgres:
             shutil.chown(self.folder, "nobody")
 
     def __enter__(self):
+        return self.create()
+
+    def __exit__(self, *_):
+        self.destroy()
+        self.folder.rmdir()
+
+    def create(self):
         options = ["--auth=trust", "--username=phonadapt", "--encoding=UTF8", "--no-locale", "--no-sync"]
         subprocess.run(
-            [self._programs / "initdb", "data", *options],
+            [self._programs / "initdb", "data", "--wal-segsize=1", *options],
             cwd=self.folder,
             check=True,
             capture_output=True,
@@ -52,9 +53,10 @@ class Postgres:
         )
         return self.start()
 
-    def __exit__(self, *_):
+    def destroy(self):
         self.crash()
-        shutil.rmtree(self.folder)
+        shutil.rmtree(self.folder / "data")
+        (self.folder / "log").unlink()
 
     def start(self):
         import psycopg

@@ -100,7 +100,7 @@ class Server:
                 stdout=log,
                 stderr=log,
                 env=self._env,
-                start_new_session=True,
+                process_group=0,
                 cwd=self.folder.parent,
             )
         deadline = time.monotonic() + 120

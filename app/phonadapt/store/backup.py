@@ -19,7 +19,15 @@ from phonadapt_analysis.errors import InputError
 
 DATABASE_FILE = "data/study.db"
 # Not data/database-url: a restored copy must not open the database that it was copied from.
-KEPT = (STUDY_FILE, ".gitignore", "data/secret", "text/**/*", "media/**/*", "templates/**/*")
+KEPT = (
+    STUDY_FILE,
+    ".gitignore",
+    "data/secret",
+    "data/past_workers.txt",
+    "text/**/*",
+    "media/**/*",
+    "templates/**/*",
+)
 ROWS_AT_A_TIME = 2000
 
 

@@ -1,11 +1,9 @@
-"""Append trials, exactly once and in order. Requests that arrive together share one commit."""
+"""Append trials, exactly once and in order. Many uploads can share one commit."""
 
 import math
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from queue import SimpleQueue
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, update
@@ -104,37 +102,24 @@ def _accept(connection: Connection, session: Session, upload: Upload, start: int
 
 
 class Recorder:
-    """Flushing the disk is the slow part of a save, so one thread commits whatever has queued up."""
-
     def __init__(self, database: Database, recruitment: Recruitment) -> None:
         self._database, self._recruitment = database, recruitment
-        self._queue: SimpleQueue[tuple[Upload, SimpleQueue[int | Exception]]] = SimpleQueue()
         self._failed_at = -math.inf
-        threading.Thread(target=self._run, name="recorder", daemon=True).start()
-
-    def save(self, upload: Upload) -> int:
-        """Returns only once the rows are committed."""
-        reply: SimpleQueue[int | Exception] = SimpleQueue()
-        self._queue.put((upload, reply))
-        if isinstance(result := reply.get(), Exception):
-            raise result
-        return result
 
     @property
     def failing(self) -> bool:
         """A full disk can still be read, so only a save shows it."""
         return time.monotonic() - self._failed_at < FAILING_FOR_SECONDS
 
-    def _run(self) -> None:
-        while True:
-            batch = [self._queue.get()]
-            while not self._queue.empty():
-                batch.append(self._queue.get())
-            results = self._commit([upload for upload, _ in batch])
-            for (_, reply), result in zip(batch, results, strict=True):
-                reply.put(result)
+    def save(self, upload: Upload) -> int:
+        """Returns only once the rows are committed."""
+        (result,) = self.commit([upload])
+        if isinstance(result, Exception):
+            raise result
+        return result
 
-    def _commit(self, uploads: list[Upload]) -> list[int | Exception]:
+    def commit(self, uploads: list[Upload]) -> list[int | Exception]:
+        """Like `record`, in a transaction of its own. It never raises."""
         try:
             with self._database.write() as connection:
                 results = record(connection, uploads, self._recruitment)
@@ -145,6 +130,6 @@ class Recorder:
             if len(uploads) == 1:
                 return [error]
             # A fault in one session must not keep the others' rows out.
-            return [result for upload in uploads for result in self._commit([upload])]
+            return [result for upload in uploads for result in self.commit([upload])]
         self._failed_at = -math.inf
         return results

@@ -12,7 +12,7 @@ from phonadapt.store.migrate import open_database
 from phonadapt.store.recording import Recorder
 from phonadapt.store.versions import store_version
 from phonadapt.study.folder import Study, freeze
-from phonadapt.web import entry, errors, limits, participant, security
+from phonadapt.web import dashboard, entry, errors, limits, participant, security
 from phonadapt.web.proxy import behind_proxy
 from phonadapt.web.site import Site, site
 
@@ -38,12 +38,13 @@ def create_app(study: Study, version: str, on_loopback: bool = False) -> Flask:
     )
     served.edition()  # error pages need its words even when the database is away
     security.protect(app)
-    limits.enforce(app)
+    limits.Limits(app)
     if study.hosting.public_url:
         app.wsgi_app = behind_proxy(app.wsgi_app, study.hosting.prefix)  # type: ignore[method-assign,assignment]
     errors.explain_errors(app)
     app.register_blueprint(entry.blueprint)
     app.register_blueprint(participant.blueprint)
+    app.register_blueprint(dashboard.blueprint)
     app.add_url_rule("/healthz", view_func=health)
     return app
 

@@ -11,36 +11,37 @@ MAX_REQUEST_BYTES = 8_000_000
 """For a session's own calls, which may carry long typed answers."""
 MAX_STRANGER_BYTES = 64_000
 """For a request with no session's token."""
-SESSION_BURST, SESSION_PER_SECOND = 2500, 200
-BYTES_PER_EXTRA_REQUEST = 4000
+CALL_BURST, CALLS_PER_SECOND = 2500, 200
+BYTES_PER_EXTRA_CALL = 4000
 ENROLMENT_BURST, ENROLMENTS_PER_SECOND = 2000, 2
 
 
-def enforce(app: Flask) -> None:
-    app.config["MAX_CONTENT_LENGTH"] = MAX_STRANGER_BYTES
-    by_session = Allowance(SESSION_BURST, SESSION_PER_SECOND)
-    by_address = Allowance(ENROLMENT_BURST, ENROLMENTS_PER_SECOND)
+class Limits:
+    def __init__(self, app: Flask) -> None:
+        self._by_session = Allowance(CALL_BURST, CALLS_PER_SECOND)
+        self._by_address = Allowance(ENROLMENT_BURST, ENROLMENTS_PER_SECOND)
+        app.config["MAX_CONTENT_LENGTH"] = MAX_STRANGER_BYTES
+        app.extensions["limits"] = self
+        app.before_request(self._check)
 
-    @app.before_request
-    def check() -> None:
-        if token := (request.view_args or {}).get("token"):
-            if not by_session.spend(token[:64], 1 + _admit_body(token) // BYTES_PER_EXTRA_REQUEST):
-                abort(429, site().edition().say("unavailable"))
-        elif _enrols_a_person() and not by_address.spend(request.remote_addr):
+    def admit_call(self, token: str, size: int) -> bool:
+        return self._by_session.spend(token[:64], 1 + size // BYTES_PER_EXTRA_CALL)
+
+    def _check(self) -> None:
+        size = request.content_length or 0
+        token = (request.view_args or {}).get("token")
+        if token and size > MAX_STRANGER_BYTES:
+            with site().database.read() as connection:
+                find(connection, token)  # so that a stranger's large body is never parsed
+            request.max_content_length = MAX_REQUEST_BYTES
+        if size > (request.max_content_length or 0):
+            abort(413)
+        if token:
+            allowed = self.admit_call(token, size)
+        else:
+            allowed = not _enrols_a_person() or self._by_address.spend(request.remote_addr)
+        if not allowed:
             abort(429, site().edition().say("unavailable"))
-
-
-def _admit_body(token: str) -> int:
-    """The body's size. A large one is read only once its token is known to be good."""
-    size = request.content_length
-    if size is None and "Transfer-Encoding" not in request.headers:
-        return 0
-    if size is None or size > MAX_STRANGER_BYTES:
-        with site().database.read() as connection:
-            find(connection, token)
-        request.max_content_length = MAX_REQUEST_BYTES
-        return len(request.get_data())
-    return size
 
 
 def _enrols_a_person() -> bool:

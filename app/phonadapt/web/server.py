@@ -13,11 +13,10 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
+from phonadapt.web.front import Front
 from phonadapt.web.logs import log_to_stderr
 from phonadapt_analysis.errors import InputError
 
-# A slow upload holds a thread, so there must be many more of them than cores.
-THREADS = 128
 CONNECTIONS = 8192
 OPEN_FILES = 10_240  # the most that macOS grants
 
@@ -39,12 +38,11 @@ def serve(make_app: Callable[[], Flask], host: str, port: int, workers: int = 1)
         "phonadapt",
         address=host,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
         websockets=False,
         workers=workers,
         respawn_failed_workers=True,
-        blocking_threads=THREADS,
         backlog=CONNECTIONS,
         backpressure=CONNECTIONS,
         workers_kill_timeout=5,
@@ -64,11 +62,11 @@ def _allow_many_connections() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _start_worker(make_app: Callable[[], Flask]) -> Flask:
+def _start_worker(make_app: Callable[[], Flask]) -> Front:
     log_to_stderr()
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
-    return make_app()
+    return Front(make_app())
 
 
 def _leave_with(parent: multiprocessing.process.BaseProcess) -> None:
