@@ -8,10 +8,11 @@ from phonadapt.cli._study import folder_argument
 @click.command("check")
 @folder_argument
 def command(folder: Path) -> None:
-    """Check a study's settings, texts and media; show its length and size."""
+    """Check a study's settings, texts and media; show its length, size and cost."""
     from phonadapt.protocol.cells import cells_of
     from phonadapt.protocol.duration import expected_minutes
     from phonadapt.protocol.schedule import typical_schedule
+    from phonadapt.recruiters.launching import cost_lines
     from phonadapt.stimuli.checks import media_warnings
     from phonadapt.store.migrate import open_database
     from phonadapt.store.versions import require_comparable, versions_in_use
@@ -28,6 +29,8 @@ def command(folder: Path) -> None:
     click.echo(f"  Listeners: {cells * each} usable ones, {each} in each of {cells} cells")
     click.echo(f"  Length:    {trials} trials, about {expected_minutes(version):.0f} minutes")
     click.echo(f"  Download:  {sum(map(len, contents.values())) / 1e6:.1f} MB")
+    for line in cost_lines(study, expected_minutes(version)):
+        click.echo(f"  {line}")
     if earlier and version.name not in earlier:
         click.echo(f"People have taken design {earlier[-1]}. Serving this folder starts a new version.")
     for warning in (*text_warnings(version), *media_warnings(study.folder / "media")):

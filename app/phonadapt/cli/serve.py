@@ -19,7 +19,7 @@ def command(folder: Path, port: int, host: str, workers: int) -> None:
     from phonadapt.store.migrate import connect
     from phonadapt.study.folder import load_study
     from phonadapt.study.hosting import rehearsal_key
-    from phonadapt.web.app import create_app, prepare
+    from phonadapt.web.app import create_served_app, prepare
     from phonadapt.web.server import claim_port, serve
 
     study, host = load_study(folder), "127.0.0.1" if host == "localhost" else host
@@ -34,7 +34,7 @@ def command(folder: Path, port: int, host: str, workers: int) -> None:
         click.echo(f"  Preview any part: {url}/preview")
     elif sys.stdout.isatty():  # the key must stay out of logs
         click.echo(f"  Preview any part: {url}/preview?test={rehearsal_key(study.secret)}")
-    serve(partial(create_app, study, version, on_loopback), host, port, workers)
+    serve(partial(create_served_app, study, version, on_loopback), host, port, workers)
     with connect(study.database_url) as database:
         database.checkpoint()
     click.echo("Stopped.")

@@ -21,6 +21,8 @@ class HandBack:
     url: str | None = None
     fields: Mapping[str, str] = field(default_factory=dict)
     code: str | None = None
+    advice: str | None = None
+    """The name of a phrase that says what comes next."""
 
 
 class Door(Protocol):

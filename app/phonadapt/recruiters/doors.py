@@ -3,13 +3,24 @@
 from collections.abc import Mapping
 
 from phonadapt.recruiters.base import Door, Preview
+from phonadapt.recruiters.connect import ConnectDoor
 from phonadapt.recruiters.link import LinkDoor
 from phonadapt.recruiters.mturk import MTurkDoor
+from phonadapt.recruiters.prolific import ProlificDoor
+from phonadapt.recruiters.sona import SonaDoor
 from phonadapt.store.enrolment import Arrival
+from phonadapt.store.sessions import Refused
 from phonadapt.study.folder import Study
 
-DOORS: dict[str, Door] = {door.name: door for door in (MTurkDoor(), LinkDoor())}
+# Connect comes before MTurk, because its links have an assignmentId too.
+DOORS: dict[str, Door] = {
+    door.name: door for door in (ProlificDoor(), ConnectDoor(), SonaDoor(), MTurkDoor(), LinkDoor())
+}
 
 
 def recognise(query: Mapping[str, str], study: Study) -> Arrival | Preview:
-    return next(found for door in DOORS.values() if (found := door.recognise(query, study)))
+    """In a study that has a recruiter, whoever came another way would work unpaid and take a paid place."""
+    found = next(found for door in DOORS.values() if (found := door.recognise(query, study)))
+    if isinstance(found, Arrival) and study.recruitment.recruiter not in ("link", found.recruiter):
+        raise Refused("wrong_door")
+    return found

@@ -12,6 +12,7 @@ from phonadapt.protocol.schedule import middle_step, typical_schedule
 from phonadapt.store import tables
 from phonadapt.store.database import lock_study
 from phonadapt.store.places import cell_counts
+from phonadapt.store.promises import make_promise, on_offer
 from phonadapt.store.sessions import (
     Access,
     Mode,
@@ -76,6 +77,9 @@ def enrol(
     owner = session_id is None
     if session_id is None:
         session_id = _new_session(connection, arrival, version)
+        make_promise(
+            connection, session_id, on_offer(connection, recruitment, arrival.recruiter, arrival.mode)
+        )
     else:
         issued = select(func.count()).where(tables.tokens.c.session_id == session_id)
         if connection.execute(issued).scalar_one() >= MAX_TOKENS_PER_SESSION:

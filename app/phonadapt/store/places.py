@@ -87,4 +87,26 @@ def choose_cell(connection: Connection, session: Session, design: Design, recrui
     for (cell, stands, swapped), count in tally(connection, recruitment, [session.mode]).items():
         if cell is not None and stands != "excluded":
             held[cell, swapped] += count
-    return neediest_cell(list(cells_of(design)), held, session.keys_swapped)
+    cells, target = list(cells_of(design)), recruitment.usable_per_cell
+    if all(held[cell, False] + held[cell, True] >= target for cell in cells):
+        cells = _least_sure_cells(connection, session.mode, recruitment, cells) or cells
+    return neediest_cell(cells, held, session.keys_swapped)
+
+
+def _least_sure_cells(
+    connection: Connection, mode: Mode, recruitment: Recruitment, cells: list[str]
+) -> list[str]:
+    """With every place held, a newcomer is most likely standing in for whoever has been silent longest."""
+    stands = standing(recruitment)
+    holders = connection.execute(
+        select(_sessions.cell, stands)
+        .where(_sessions.mode == mode, _sessions.cell.in_(cells), stands != "excluded")
+        .order_by(stands == "active", _sessions.seen_at.desc())
+    )
+    counted: Counter[str] = Counter()
+    last_needed = []
+    for cell, holder in holders:
+        counted[cell] += 1
+        if holder == "active" and counted[cell] == recruitment.usable_per_cell:
+            last_needed.append(cell)
+    return last_needed[-1:]

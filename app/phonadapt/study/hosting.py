@@ -25,6 +25,10 @@ class Hosting(Settings):
         return url
 
     @property
+    def entry_url(self) -> str:
+        return (self.public_url or "").rstrip("/") + "/start"
+
+    @property
     def prefix(self) -> str:
         """The sub-path, with no slash at its end."""
         return urlsplit(self.public_url or "").path.rstrip("/")

@@ -6,6 +6,7 @@ from flask import Flask, Response
 from jinja2 import ChoiceLoader, FileSystemLoader
 from sqlalchemy import select
 
+from phonadapt.recruiters.watch import keep_watch
 from phonadapt.store import tables
 from phonadapt.store.database import Database
 from phonadapt.store.migrate import open_database
@@ -47,6 +48,12 @@ def create_app(study: Study, version: str, on_loopback: bool = False) -> Flask:
     app.register_blueprint(dashboard.blueprint)
     app.add_url_rule("/healthz", view_func=health)
     return app
+
+
+def create_served_app(study: Study, version: str, on_loopback: bool) -> Flask:
+    """A server's process also looks after recruiting."""
+    keep_watch(study)
+    return create_app(study, version, on_loopback)
 
 
 def health() -> Response:

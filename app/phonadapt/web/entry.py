@@ -12,6 +12,7 @@ from phonadapt.protocol.schedule import typical_schedule
 from phonadapt.recruiters.base import Preview
 from phonadapt.recruiters.doors import recognise
 from phonadapt.store.enrolment import Arrival, admit, enrol, jump
+from phonadapt.store.promises import on_offer
 from phonadapt.web.security import may_run_tests
 from phonadapt.web.site import site
 
@@ -39,15 +40,18 @@ def consent() -> ResponseReturnValue:
     served, arrival = site(), _arrival()
     edition = served.edition()
     if isinstance(arrival, Preview):
-        return edition.render("preview.html")
+        with served.database.read() as connection:
+            promise = on_offer(connection, served.study.recruitment, "mturk", "live")
+        return edition.render("preview.html", promise=promise)
     with served.database.read() as connection:
         returning = admit(connection, arrival, edition.version.design, served.study.recruitment) is not None
+        promise = on_offer(connection, served.study.recruitment, arrival.recruiter, arrival.mode)
     # The form carries the token, so that sending it twice enrols once.
     token = secrets.token_urlsafe(24)
     action = f"{url_for('.agree')}?{request.query_string.decode('latin-1')}"
     anonymous = arrival.person is None
     return edition.render(
-        "consent.html", token=token, action=action, returning=returning, anonymous=anonymous
+        "consent.html", token=token, action=action, returning=returning, anonymous=anonymous, promise=promise
     )
 
 

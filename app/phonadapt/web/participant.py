@@ -12,6 +12,7 @@ from phonadapt.recruiters.doors import DOORS
 from phonadapt.store import sessions
 from phonadapt.store.enrolment import arrival_of
 from phonadapt.store.events import Event, record_events
+from phonadapt.store.promises import promised
 from phonadapt.store.recording import Upload, next_stop
 from phonadapt.store.sessions import Refused
 from phonadapt.web import browser_view
@@ -47,7 +48,7 @@ def study(token: str) -> ResponseReturnValue:
     served = site()
     with served.database.read() as connection:
         access = sessions.find(connection, token)
-        arrival = arrival_of(connection, access)
+        arrival, promise = arrival_of(connection, access), promised(connection, access.session.id)
     session = access.session
     edition = served.edition(session.version)
     context = {
@@ -60,7 +61,7 @@ def study(token: str) -> ResponseReturnValue:
         setup |= {"base": url_for(".study", token=token), "anonymous": arrival.person is None}
         return edition.render("study.html", setup=setup, **context)
     back = DOORS[session.recruiter].hand_back(arrival, session.outcome, session.participant, served.study)
-    return edition.render("ending.html", back=back, **context)
+    return edition.render("ending.html", back=back, promise=promise, **context)
 
 
 @blueprint.post("/items")

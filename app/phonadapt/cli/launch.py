@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import click
+
+from phonadapt.cli._data import progress_bar
+from phonadapt.cli._study import folder_argument
+
+
+@click.command("launch")
+@folder_argument
+@click.option("--live", is_flag=True, help="On Mechanical Turk, use the real site and not the sandbox.")
+@click.option("--yes", is_flag=True, help="Do not ask before spending.")
+def command(folder: Path, live: bool, yes: bool) -> None:
+    """Recruit until every cell is full or the budget is spent.
+
+    Run it again to carry on after a pause, or to change the target, the budget or the pay.
+    """
+    from phonadapt.protocol.duration import expected_minutes
+    from phonadapt.recruiters import desk, launching
+    from phonadapt.recruiters.campaign import SERVICES
+    from phonadapt.store.migrate import open_database
+    from phonadapt.study.folder import freeze, load_study, text_warnings
+    from phonadapt.study.recruitment import cents, money
+
+    study = load_study(folder)
+    settings, (version, _) = study.recruitment, freeze(study)
+    with open_database(study) as database:
+        if settings.recruiter not in SERVICES:
+            link = launching.link_to_paste(study)
+            desk.resume(study, database)
+            click.echo(f"The study is open, and nothing is spent from here. Give out this link: {link}")
+            return
+        minutes = expected_minutes(version)
+        plan = launching.plan_launch(study, database, live, minutes)
+        real = plan.terms.mode == "live"
+        click.echo(f"{study.design.title} on {settings.recruiter}: {'REAL MONEY' if real else 'the sandbox'}")
+        click.echo(f"  Address:   {study.hosting.entry_url}")
+        for line in launching.cost_lines(study, minutes, plan.terms.fee_points):
+            click.echo(f"  {line}")
+        if plan.balance is not None:
+            click.echo(f"  Balance:   {money(plan.balance, settings.currency)}")
+        click.echo(
+            f"  Paying:    {'automatic' if settings.pay_automatically else 'when you run phonadapt pay'}"
+        )
+        for warning in text_warnings(version):
+            click.echo(f"Note: {warning}")
+        if not yes and settings.budget is not None:
+            limit = money(cents(settings.budget), settings.currency)
+            click.confirm(f"Recruit, and spend up to {limit}{'' if real else ' of play money'}?", abort=True)
+        with progress_bar() as report:
+            note = launching.launch(study, database, plan.terms, report)
+    click.echo(f"Launched. {note} The server carries on from here; `phonadapt pause` stops it.")

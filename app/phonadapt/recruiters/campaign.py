@@ -1,0 +1,124 @@
+"""A study's dealings with one recruiter's site, live or sandbox, and that site's record of them."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from sqlalchemy import Connection
+
+from phonadapt.recruiters.mturk_service import MTurkService
+from phonadapt.recruiters.prices import USUAL_FEE_POINTS, Prices
+from phonadapt.recruiters.prolific_service import ProlificService
+from phonadapt.recruiters.service import Listing, Service, Submission
+from phonadapt.store import launches, ledger
+from phonadapt.store.database import Database
+from phonadapt.store.launches import Posting, Terms
+from phonadapt.store.sessions import Mode
+from phonadapt.study.folder import Study
+from phonadapt_analysis.errors import InputError
+
+SERVICES: dict[str, type[MTurkService | ProlificService]] = {
+    "mturk": MTurkService,
+    "prolific": ProlificService,
+}
+KEPT_SECONDS = 90 * 86_400  # an old HIT is deleted, but a recent posting must not be overlooked
+ENTRY_PATHS = ("", "/start", "/pub", "/ad")
+
+
+@dataclass(frozen=True)
+class Record:
+    listings: list[tuple[Posting, Listing]]
+
+    @cached_property
+    def submissions(self) -> dict[tuple[str, str | None], Submission]:
+        """By person and attempt together, because an abandoned attempt's id goes to the next person."""
+        return {
+            (each.person, each.attempt): each for _, listing in self.listings for each in listing.submissions
+        }
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """Use it only while holding the recruiting turn."""
+
+    study: Study
+    database: Database
+    terms: Terms
+    service: Service
+
+    @property
+    def prices(self) -> Prices:
+        return Prices(self.terms.settings, self.terms.fee_points)
+
+    def claims(self, connection: Connection) -> list[ledger.Claim]:
+        return ledger.claims(connection, self.terms.settings.recruiter, self.terms.mode)
+
+    def read_record(self) -> Record:
+        with self.database.read() as connection:
+            planned = [each for each in launches.postings(connection, self.terms) if each.state == "planned"]
+        for posting in planned:
+            if remote := self.service.find(posting.token or ""):
+                self.mark(posting, "held", remote=remote)
+        self._adopt_postings()
+        with self.database.read() as connection:
+            postings = launches.postings(connection, self.terms)
+        found = [
+            (posting, self.service.read(posting.remote, posting.changed_at))
+            for posting in postings
+            if posting.remote and posting.state != "foreign"
+        ]
+        for posting, listing in found:
+            if listing is None and time.time() - posting.changed_at < KEPT_SECONDS:
+                raise InputError(
+                    f"The recruiter does not show {posting.remote}. Are these the keys that launched it?"
+                )
+        return Record([(posting, listing) for posting, listing in found if listing])
+
+    def mark(self, posting: Posting, state: launches.PostingState, **names: str) -> Posting:
+        with self.database.write() as connection:
+            return launches.change_posting(connection, posting, state, **names)
+
+    def _adopt_postings(self) -> None:
+        """Take on a posting made elsewhere, as by psiTurk, if it is this account's and leads here."""
+        with self.database.read() as connection:
+            known = launches.postings(connection, self.terms)
+            named = {each.posting: each.enrolled_at for each in reversed(self.claims(connection))}
+        for remote in sorted(filter(None, named.keys() - {posting.remote for posting in known})):
+            listing = self.service.read(remote, 0)
+            ours = listing and self._leads_here(listing.url) and listing.closes_at > named[remote]
+            with self.database.write() as connection:
+                launches.add_posting(connection, self.terms, "open" if ours else "foreign", remote=remote)
+
+    def _leads_here(self, url: str) -> bool:
+        theirs, ours = urlsplit(url), urlsplit(self.study.hosting.entry_url)
+        paths = [ours.path.removesuffix("/start") + path for path in ENTRY_PATHS]
+        same_host = theirs.netloc.lower().removesuffix(":443") == ours.netloc.lower().removesuffix(":443")
+        return same_host and theirs.path.rstrip("/") in paths
+
+
+def terms_of(connection: Connection, study: Study, mode: Mode) -> Terms:
+    """As launched; otherwise as the study's file stands."""
+    usual = USUAL_FEE_POINTS.get(study.recruitment.recruiter, 0)
+    return launches.launched(connection, mode) or Terms(mode, study.recruitment, usual)
+
+
+def service_for(study: Study, terms: Terms) -> Service:
+    if terms.settings.recruiter not in SERVICES:
+        raise InputError('This needs recruiter = "prolific" or "mturk" under [recruitment] in study.toml.')
+    return SERVICES[terms.settings.recruiter](study, terms)
+
+
+def campaigns(study: Study, database: Database) -> Iterator[Campaign]:
+    """Those that were launched or have had arrivals, the live one first."""
+    mode: Mode
+    for mode in ("live", "sandbox"):
+        with database.read() as connection:
+            terms = terms_of(connection, study, mode)
+            recruiter = terms.settings.recruiter
+            begun = terms.agreed_at or (recruiter in SERVICES and ledger.claims(connection, recruiter, mode))
+        if begun:
+            with closing(service_for(study, terms)) as service:
+                yield Campaign(study, database, terms, service)

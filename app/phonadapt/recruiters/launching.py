@@ -1,0 +1,136 @@
+"""Work out what a launch would do, and do it once the researcher agrees."""
+
+import math
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from phonadapt.protocol.cells import cells_of
+from phonadapt.recruiters import desk
+from phonadapt.recruiters.campaign import service_for
+from phonadapt.recruiters.mturk import past_workers
+from phonadapt.recruiters.prices import LEAST_HOURLY_CENTS, USUAL_FEE_POINTS, Prices
+from phonadapt.recruiters.prolific import study_link
+from phonadapt.recruiters.service import ServiceError
+from phonadapt.store import launches
+from phonadapt.store.database import Database
+from phonadapt.store.launches import Terms
+from phonadapt.store.sessions import Mode
+from phonadapt.store.turn import recruiting_turn
+from phonadapt.study.folder import Study
+from phonadapt.study.recruitment import cents, money
+from phonadapt_analysis.errors import InputError
+from phonadapt_analysis.progress import Progress
+
+PLANNED_LOSS = 0.25  # about what the 2012 paper excluded
+
+
+@dataclass(frozen=True)
+class Plan:
+    terms: Terms
+    balance: int | None
+
+
+def plan_launch(study: Study, database: Database, live: bool, minutes: float) -> Plan:
+    """Refuses whatever would waste money or people's time. Nothing is changed."""
+    settings = study.recruitment
+    mode: Mode = "live" if live or settings.recruiter == "prolific" else "sandbox"
+    if not settings.reward or settings.budget is None:
+        raise InputError("Set reward, partial_pay and budget under [recruitment] in study.toml.")
+    if not study.hosting.entry_url.startswith("https://"):
+        raise InputError("Recruiters need hosting.public_url to start with https://.")
+    terms = Terms(mode, settings, USUAL_FEE_POINTS[settings.recruiter], max(1, round(minutes)))
+    least = LEAST_HOURLY_CENTS.get(settings.currency, 0) * terms.minutes / 60
+    if settings.recruiter == "prolific" and cents(settings.reward) < least:
+        raise InputError(
+            f"For {terms.minutes} minutes Prolific requires a reward of at least "
+            f"{money(math.ceil(least), settings.currency)}."
+        )
+    with closing(service_for(study, terms)) as service:
+        account = service.account()
+    with database.read() as connection:
+        _require_continuity(launches.launched(connection, "live"), terms)
+        if not desk.is_watched(connection):
+            raise InputError(
+                "No server is looking after this study, so recruits would find nobody home. Start "
+                "`phonadapt serve` with these settings, this database and the recruiter's keys, then launch."
+            )
+    prices = Prices(settings, account.fee_points)
+    if cents(settings.budget) < (price := prices.place(prices.posted, prices.posted_fee)):
+        raise InputError(f"The budget must cover at least one place, {money(price, settings.currency)}.")
+    return Plan(replace(terms, fee_points=account.fee_points), account.balance)
+
+
+def launch(study: Study, database: Database, terms: Terms, report: Progress) -> str:
+    with recruiting_turn(database):
+        with database.read() as connection:
+            earlier = launches.launched(connection, terms.mode)
+        with closing(service_for(study, terms)) as service:
+            terms = replace(terms, marker=(earlier and earlier.marker) or service.make_marker())
+        barred = sorted(past_workers(study)) if terms.mode == "live" and terms.marker else []
+        with closing(service_for(study, terms)) as service:
+            for done, worker in enumerate(barred):
+                report("Marking past workers", done / len(barred))
+                try:
+                    service.bar(worker)
+                except ServiceError as error:
+                    if not error.refused:  # a closed account is refused, and needs no mark
+                        raise
+        with database.write() as connection:
+            launches.agree(connection, terms)
+    try:
+        return desk.resume(study, database)
+    except InputError as error:
+        raise InputError(
+            f"The launch is recorded, but places could not be opened yet. {error} "
+            "The server keeps trying until you run `phonadapt pause`."
+        ) from error
+
+
+def cost_lines(study: Study, minutes: float, fee_points: int | None = None) -> list[str]:
+    """With no `fee_points`, the recruiter's usual fee is assumed."""
+    settings = study.recruitment
+    if not settings.reward:
+        return ["Pay:       none"]
+
+    def shown(amount: float) -> str:
+        return money(round(amount), settings.currency)
+
+    reward, partial_pay = cents(settings.reward), cents(settings.partial_pay)
+    lines = [
+        f"Pay:       {shown(reward)} for finishing ({shown(reward * 60 / max(1, minutes))} an hour), "
+        f"{shown(partial_pay)} for ending early"
+    ]
+    prices = Prices(settings, fee_points or USUAL_FEE_POINTS.get(settings.recruiter, 0))
+    least = len(cells_of(study.design)) * settings.usable_per_cell
+    least *= prices.finisher(prices.posted, prices.posted_fee)
+    fees = f"with {'a' if fee_points else 'an assumed'} fee of {prices.fee_points / 100:g}%"
+    lines.append(
+        f"Cost:      {shown(least)} if everyone is usable, up to {shown(least / (1 - PLANNED_LOSS))} "
+        f"if a quarter are not, {fees if prices.fee_points else 'before fees'}"
+    )
+    if settings.budget is not None:
+        enough = cents(settings.budget) >= least
+        lines.append(
+            f"Budget:    {shown(cents(settings.budget))}{'' if enough else ', too little to fill the cells'}"
+        )
+    return lines
+
+
+def link_to_paste(study: Study) -> str:
+    url = study.hosting.entry_url
+    links = {"sona": f"{url}?survey_code=%SURVEY_CODE%", "prolific": study_link(url)}
+    return links.get(study.recruitment.recruiter, url)
+
+
+def _require_continuity(earlier: Terms | None, terms: Terms) -> None:
+    if earlier is None:
+        return
+    old, new = earlier.settings, terms.settings
+    if terms.mode != "live":
+        raise InputError("This study is live already. Add --live to change its terms.")
+    if (old.recruiter, old.currency) != (new.recruiter, new.currency):
+        raise InputError(f"This study was launched on {old.recruiter} in {old.currency}, and must stay so.")
+    if new.reward < old.reward or new.partial_pay < old.partial_pay:
+        raise InputError(f"The pay was advertised as {old.reward} and {old.partial_pay}; it can only rise.")
+    if new.recruiter == "prolific" and new.prolific != old.prolific:
+        raise InputError("Prolific does not let a published study's project, filters or codes change.")

@@ -1,0 +1,36 @@
+"""Entry from Prolific, and the way back with a code for each outcome."""
+
+import hmac
+from collections.abc import Mapping
+
+from phonadapt.recruiters.base import HandBack, required_id
+from phonadapt.store.enrolment import Arrival
+from phonadapt.store.sessions import Outcome
+from phonadapt.study.folder import Study
+
+PARAMETERS = ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID")
+COMPLETION = "https://app.prolific.com/submissions/complete?cc="
+
+
+class ProlificDoor:
+    name = "prolific"
+
+    def recognise(self, query: Mapping[str, str], study: Study) -> Arrival | None:
+        if not any(name in query for name in PARAMETERS):
+            return None
+        return Arrival(self.name, "live", *(required_id(query, name).lower() for name in PARAMETERS))
+
+    def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack:
+        code = completion_code(study, outcome)
+        paid_there = outcome == "screened_out" and study.recruitment.prolific.screen_out_payments
+        advice = None if outcome == "finished" or paid_there else "return_for_pay"
+        return HandBack(COMPLETION + code, code=code, advice=advice)
+
+
+def completion_code(study: Study, outcome: Outcome) -> str:
+    return hmac.new(study.secret.encode(), f"prolific {outcome}".encode(), "sha256").hexdigest()[:8].upper()
+
+
+def study_link(entry_url: str) -> str:
+    """Prolific fills the placeholders, which must not be percent-encoded."""
+    return entry_url + "?" + "&".join(name + "={{%" + name + "%}}" for name in PARAMETERS)
