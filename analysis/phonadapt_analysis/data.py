@@ -40,6 +40,15 @@ class Data:
     def sound_only(self) -> bool:
         return bool(self.design.get("sound_only"))
 
+    @property
+    def frozen_design(self) -> dict[str, Any]:
+        """The settings of an export's newest version; empty for other data."""
+        return self.design.get("versions", {}).get(self.design.get("version"), {}).get("design", {})
+
+    @property
+    def title(self) -> str | None:
+        return (self.frozen_design or self.design).get("title")
+
     @cached_property
     def sha256(self) -> str:
         """A digest of the pre-test and test trials, the same however the file was saved."""

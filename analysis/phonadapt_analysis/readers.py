@@ -49,6 +49,7 @@ def read(
         from phonadapt_analysis import vroomen
 
         sheet = sheets.from_frame(vroomen.trial_table(path), wanted, path.name)
+        design = dict(vroomen.ABOUT)
     elif path.is_dir():
         raise InputError(f"{path} holds neither an export's trials.csv nor Vroomen's .rda files.")
     else:
@@ -63,6 +64,8 @@ def read(
     if people is not None and "group" in people:
         groups = dict(zip(people.participant, people.group, strict=True))
         listeners["group"] = [groups.get(name, "") for name in listeners.index]
+    if people is not None and "mode" in people and (runs := people["mode"].isin(["test", "sandbox"]).sum()):
+        sheet.notes.append(f"Test runs, not real participants: {runs:,} of {len(people):,} sessions.")
     return Data(trials, listeners, exclusions, labels, steps, rules, design, tuple(sheet.notes))
 
 
@@ -88,7 +91,7 @@ def _rules(design: dict[str, Any]) -> Rules:
 def _people(folder: Path) -> pd.DataFrame | None:
     if not (path := folder / "participants.csv").is_file():
         return None
-    sheet = sheets.from_file(path, sheets.Columns(("participant", "group", "usable", "excluded_by")))
+    sheet = sheets.from_file(path, sheets.Columns(("participant", "group", "usable", "excluded_by", "mode")))
     if "participant" not in sheet.cells:
         raise InputError(f"{path} has no column participant.")
     return (

@@ -8,6 +8,10 @@ import rdata
 
 from phonadapt_analysis.errors import InputError
 
+ABOUT = {
+    "title": "Vroomen et al. (2007)",
+    "credit": "Data of Vroomen, van Linden, de Gelder and Bertelson (2007), packaged by Dave Kleinschmidt.",
+}
 PRACTICE_TRIALS = 6
 SHARED = {"aud": "stimulus", "response": "response"}
 BLOCKS = {

@@ -1,0 +1,132 @@
+"""Aftereffect curves, and each listener's own fit to them (the 2011 paper's Figures 3, 5 and 7)."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from phonadapt_analysis import measures
+from phonadapt_analysis.cells import Cells
+from phonadapt_analysis.figures import style
+from phonadapt_analysis.figures.style import GREY, doublings, label, styled
+from phonadapt_analysis.listener_fits import ListenerFits
+from phonadapt_analysis.measures import Band
+from phonadapt_analysis.results import Fit
+
+MOST_LISTENERS = 36
+DOTS = {"marker": "o", "linestyle": ""}
+
+
+@styled
+def observed_aftereffects(cells: Cells) -> Figure:
+    figure, (panel,) = style.panels(1, height=2.5)
+    band = measures.aftereffect_band(cells.by_listener(cells.observed))
+    _bands(panel, cells, band)
+    _lines(panel, cells, band.value, marker="o")
+    _surround(figure, cells, [], columns=2)
+    return figure
+
+
+@styled
+def mode_aftereffects(fit: Fit, cells: Cells) -> Figure:
+    figure, axes = style.panels(len(fit.modes), columns=3, height=2.4)
+    band = measures.aftereffect_band(cells.by_listener(cells.observed))
+    for panel, mode in zip(axes, fit.modes, strict=True):
+        predicted = measures.aftereffect(cells.predicted(mode.parameters))[..., 0]
+        wins = "" if mode.wins is None else f", best in {mode.wins:.0%} of resamples"
+        title = f"Mode: {mode.story}\n{_score(measures.r_squared(band.value, predicted))}{wins}"
+        _compared(panel, cells, band, predicted, title)
+    _surround(figure, cells, _keys())
+    return figure
+
+
+@styled
+def models_compared(fits: ListenerFits) -> Figure:
+    """The mean of listeners' own fits under each model."""
+    figure, axes = style.panels(len(fits.predicted), height=2.4)
+    band = measures.mean_band(fits.observed)
+    for panel, (model, predicted), score in zip(
+        axes, fits.predicted.items(), fits.scores().r2_all_points, strict=True
+    ):
+        _compared(panel, fits.cells, band, measures.mean(predicted), f"{model.capitalize()}, {_score(score)}")
+    _surround(figure, fits.cells, _keys())
+    return figure
+
+
+@styled
+def each_listener(fits: ListenerFits) -> Figure:
+    """The fuller model's fit to each of the first `MOST_LISTENERS`."""
+    cells, model = fits.cells, list(fits.predicted)[-1]
+    shown = fits.parameters[fits.parameters.model == model].head(MOST_LISTENERS)
+    columns = min(6, len(shown))
+    rows = math.ceil(len(shown) / columns)
+    # Margins in inches, set by hand: automatic layout of so many panels takes seconds.
+    panels_height, bottom = rows * (1.0 if rows > 2 else 1.4), 0.5
+    figure = Figure((style.WIDTH, panels_height + bottom + 0.55), layout="constrained")
+    _surround(figure, cells, _keys())
+    figure.set_layout_engine("none")
+    height = figure.get_figheight()
+    margins = {
+        "left": 0.095,
+        "right": 0.985,
+        "top": (panels_height + bottom) / height,
+        "bottom": bottom / height,
+    }
+    grid = figure.add_gridspec(rows, columns, wspace=0.12, hspace=0.35, **margins)
+    places = doublings(cells.exposures)
+    for i, (name, score) in enumerate(zip(shown.participant, shown.r2, strict=True)):
+        panel, listener = figure.add_subplot(grid[i]), cells.listeners.index(name)
+        _lines(panel, cells, fits.observed[..., listener], markersize=2, **DOTS)
+        _lines(panel, cells, fits.predicted[model][..., listener], linewidth=1)
+        style.zero_line(panel)
+        short = name if len(name) <= 9 else name[:8] + "…"
+        panel.set_title(f"{label(short)}: {_score(score)}", fontsize=6.5, pad=2)
+        panel.set(xlim=(places.min() - 0.4, places.max() + 0.4), ylim=(-1.08, 1.08))
+        panel.set_yticks([] if i % columns else [-1, 0, 1])
+        panel.set_xticks(*(style.exposure_ticks(cells.exposures, 3) if i + columns >= len(shown) else [[]]))
+    return figure
+
+
+def _score(r_squared: float) -> str:
+    return "no r²" if np.isnan(r_squared) else f"r² = {r_squared:.2f}"
+
+
+def _compared(panel: Axes, cells: Cells, observed: Band, predicted: NDArray, title: str) -> None:
+    _bands(panel, cells, observed)
+    _lines(panel, cells, observed.value, **DOTS)
+    _lines(panel, cells, predicted, linewidth=1.5)
+    panel.set_title(title)
+
+
+def _lines(panel: Axes, cells: Cells, effects: NDArray, **look: Any) -> None:
+    for values, colour in zip(effects, style.colours(cells.conditions).values(), strict=True):
+        tested = ~np.isnan(values)
+        if tested.any():
+            lone: dict = {"marker": "_", "markersize": 14} if tested.sum() == 1 else {}
+            panel.plot(doublings(cells.exposures[tested]), values[tested], color=colour, **(lone | look))
+
+
+def _bands(panel: Axes, cells: Cells, band: Band) -> None:
+    for low, high, colour in zip(band.low, band.high, style.colours(cells.conditions).values(), strict=True):
+        known = ~np.isnan(low)
+        places, low, high = doublings(cells.exposures[known]), low[known].clip(-1), high[known].clip(max=1)
+        panel.fill_between(places, low, high, color=colour, alpha=0.15, linewidth=0 if known.sum() > 1 else 6)
+    style.zero_line(panel)
+    panel.set_xticks(*style.exposure_ticks(cells.exposures))
+
+
+def _keys() -> list[tuple[str, Artist]]:
+    return [("listeners", style.key(GREY, **DOTS)), ("model", style.key(GREY))]
+
+
+def _surround(figure: Figure, cells: Cells, entries: list[tuple[str, Artist]], columns: int = 4) -> None:
+    figure.supxlabel("Exposures")
+    figure.supylabel("Aftereffect")
+    keys = [
+        (name, style.key(colour, linewidth=4)) for name, colour in style.colours(cells.conditions).items()
+    ]
+    style.legend(figure, [*keys, *entries], columns if figure.get_figwidth() == style.WIDTH else 2)

@@ -1,0 +1,85 @@
+"""What a listener believes as exposure grows (the 2011 paper's Figures 2 and 6)."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from scipy.special import expit
+
+from phonadapt_analysis.beliefs import Parameters, beliefs, log_odds
+from phonadapt_analysis.cells import Cells
+from phonadapt_analysis.figures import style
+from phonadapt_analysis.figures.style import FAINT, GREY, INK, label, styled
+
+MOST_CONDITIONS = 4
+MOST_STAGES = 5
+
+
+@styled
+def believed_categories(parameters: Parameters, cells: Cells) -> Figure:
+    """For the median listener and adaptor: the categories above, and the answers they imply below."""
+    table, steps = cells.table, cells.steps
+    condition, second, _ = np.unravel_index(table.point, cells.shape)
+    seen_first = not second.all()
+    rows = second == second.min()
+    adaptors = table.adaptor[rows].groupby(condition[rows]).quantile(0.5, interpolation="nearest")
+    adaptors = adaptors.iloc[_spread(len(adaptors), MOST_CONDITIONS)]
+    typical = table.groupby("listener")[["boundary", "slope"]].first().median()
+    tested = cells.exposures[cells.exposures > 0]
+    stages = [0, *tested[_spread(len(tested), MOST_STAGES)]]
+    shades = [INK, *map(to_hex, colormaps["plasma"](np.linspace(0.85, 0.15, len(stages) - 1)))]
+    figure, axes = style.panels(2 * len(adaptors), columns=len(adaptors), height=1.55, share=False)
+    line = np.linspace(1 - (steps - 1) / 2, steps + (steps - 1) / 2, 161)
+    heard = np.linspace(1, steps, 81)
+    for above, below, (row, adaptor) in zip(axes, axes[len(adaptors) :], adaptors.items(), strict=False):
+        trial: dict = {**typical, "seen_first": seen_first, "adaptor": adaptor, "steps": steps}
+        for exposures, shade in zip(stages, shades, strict=True):
+            seen, other = beliefs(parameters, exposures=exposures, **trial)
+            above.plot(line, np.exp(seen.log_density(line)), color=shade, linewidth=1)
+            odds = log_odds(parameters, exposures=exposures, stimulus=heard, **trial)
+            below.plot(heard, expit(odds), color=shade, linewidth=1)
+        above.fill_between(line, np.exp(other.log_density(line)), color=FAINT, alpha=0.6, linewidth=0)
+        percept = _percept(parameters, trial)
+        on_axis: dict = {
+            "transform": above.get_xaxis_transform(),
+            "clip_on": False,
+            "color": INK,
+            "zorder": 5,
+        }
+        above.plot(percept, 0, marker="^", markersize=5, **on_axis)
+        above.plot(adaptor, 0, marker="o", markersize=6.5, markerfacecolor="none", **on_axis)
+        above.set(title=label(cells.conditions[int(str(row))]), xlim=line[[0, -1]], yticks=[])
+        above.set_xticks([1, (steps + 1) // 2, steps])
+        style.zero_line(below, 0.5)
+        below.set(xticks=style.step_ticks(steps), yticks=[0, 0.5, 1], ylim=(-0.02, 1.02))
+    tallest = max(above.get_ylim()[1] for above in axes[: len(adaptors)])
+    for above in axes[: len(adaptors)]:
+        above.set_ylim(0, tallest)
+    axes[0].set_ylabel("Believed density")
+    axes[len(adaptors)].set_ylabel(label(f"P(/{cells.categories[0]}/ answer)", 22))
+    figure.supxlabel("Step")
+    entries: list[tuple[str, Artist]] = [
+        (f"after {count}" if count else "before exposure", style.key(shade))
+        for count, shade in zip(stages, shades, strict=True)
+    ]
+    entries += [
+        ("the other category", style.key(FAINT, linewidth=5)),
+        (
+            "adaptor's sound",
+            style.key(GREY, marker="o", markersize=6.5, markerfacecolor="none", linestyle=""),
+        ),
+        ("percept", style.key(GREY, marker="^", markersize=5, linestyle="")),
+    ]
+    style.legend(figure, entries, columns=5 if len(adaptors) > 1 else 3)
+    return figure
+
+
+def _percept(parameters: Parameters, trial: dict) -> float:
+    """Where the mean ends up for a listener with no confidence in their prior one."""
+    return float(beliefs(parameters._replace(kappa=0.0), exposures=1, **trial)[0].mean)
+
+
+def _spread(count: int, most: int) -> list[int]:
+    return list(pd.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)))

@@ -1,0 +1,141 @@
+"""The look that every figure shares: a journal's page width, and colours that survive colour blindness."""
+
+import io
+import itertools
+import math
+import textwrap
+import warnings
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike, NDArray
+
+WIDTH = 7.0  # inches
+LEGEND_ROW = 0.17
+INK, GREY, FAINT = "#1a1a1a", "#777777", "#cccccc"
+PALETTE = ("#D55E00", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9", "#999933", "#882255")
+
+BY_VISUAL: tuple[dict[str, Any], ...] = ({"linestyle": "-"}, {"linestyle": (0, (3.5, 1.8))})
+SETTINGS: Any = {
+    "axes.linewidth": 0.6,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 8.5,
+    "axes.titley": 1.0,
+    "figure.labelsize": 8.5,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "font.size": 8,
+    "legend.frameon": False,
+    "legend.handlelength": 2.4,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.2,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",  # text stays text, in any script, and can be edited
+    "svg.hashsalt": "phonadapt",
+    "text.parse_math": False,  # a label may hold dollar signs
+    "text.usetex": False,
+    "xtick.labelsize": 7,
+    "xtick.major.size": 2.5,
+    "xtick.major.width": 0.6,
+    "ytick.labelsize": 7,
+    "ytick.major.size": 2.5,
+    "ytick.major.width": 0.6,
+}
+UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def styled(draw: Callable[P, R]) -> Callable[P, R]:
+    @wraps(draw)
+    def within_style(*args: P.args, **kwargs: P.kwargs) -> R:
+        with matplotlib.rc_context(SETTINGS):
+            return draw(*args, **kwargs)
+
+    return within_style
+
+
+@styled
+def render(figure: Figure, kind: str = "svg", dpi: int = 300) -> bytes:
+    """The file's content, as svg, pdf or png: the same bytes every time."""
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        if kind == "svg":  # the viewer's own fonts will supply them
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(content, format=kind, dpi=dpi, metadata=UNDATED.get(kind))
+    figure.set_layout_engine("none")  # laid out once, so that every format shows the same
+    return content.getvalue()
+
+
+def panels(
+    count: int, *, columns: int = 4, height: float = 2.1, share: bool = True, extra: float = 0.6
+) -> tuple[Figure, list[Axes]]:
+    """`extra` is the height of what the panels share, such as a legend."""
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    figure = Figure((WIDTH if columns > 1 else 0.7 * WIDTH, rows * height + extra), layout="constrained")
+    axes = list(figure.subplots(rows, columns, sharey=share, squeeze=False).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def label(text: str, width: int = 26) -> str:
+    """A user's label, without the control characters that SVG forbids, on at most three lines."""
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return textwrap.fill(printable, width, max_lines=3, placeholder="…")
+
+
+def colours(names: Sequence[str]) -> dict[str, str]:
+    """Conditions in their usual order run from vermilion to blue."""
+    few = {2: (0, 3), 3: (0, 2, 3)}.get(len(names))
+    return dict(zip(names, itertools.cycle([PALETTE[i] for i in few] if few else PALETTE)))
+
+
+def doublings(exposures: ArrayLike) -> NDArray:
+    """The place on an exposure axis. A test before any exposure stands one doubling before the first."""
+    return np.log2(np.maximum(np.asarray(exposures, dtype=float), 0.5))
+
+
+def exposure_ticks(exposures: ArrayLike, most: int = 9) -> tuple[NDArray, list[str]]:
+    low, high = int(np.floor(doublings(exposures).min())), int(np.ceil(doublings(exposures).max()))
+    places = np.arange(low, high + 1, math.ceil((high - low + 1) / most))
+    return places, [str(int(2.0**place)) for place in places]
+
+
+def step_ticks(steps: int) -> list[int]:
+    return list(range(1, steps + 1, math.ceil(steps / 11)))
+
+
+def key(colour: str = INK, **style: Any) -> Line2D:
+    return Line2D([], [], color=colour, solid_capstyle="butt", **style)
+
+
+def legend(figure: Figure, entries: Sequence[tuple[str, Artist]], columns: int = 4) -> None:
+    """Above the panels. The figure grows to make room for any row after the first."""
+    texts = [
+        label(text, round(14 * figure.get_figwidth()) // min(columns, len(entries)) + 5)
+        for text, _ in entries
+    ]
+    figure.set_figheight(figure.get_figheight() + LEGEND_ROW * math.ceil(len(entries) / columns - 1))
+    figure.legend(
+        [handle for _, handle in entries],
+        [f" {text}" if text.startswith("_") else text for text in texts],  # matplotlib would hide those
+        loc="outside upper center",
+        ncols=columns,
+        handletextpad=0.5,
+        columnspacing=1.5,
+    )
+
+
+def zero_line(axes: Axes, level: float = 0) -> None:
+    axes.axhline(level, color=FAINT, linewidth=0.6, zorder=0)

@@ -1,0 +1,154 @@
+"""The 2012 paper's key test: fit some conditions, and predict the others without refitting."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from phonadapt_analysis import measures, resampling
+from phonadapt_analysis.cells import Cells
+from phonadapt_analysis.conditions import with_conditions
+from phonadapt_analysis.data import Data
+from phonadapt_analysis.errors import InputError, NotApplicable
+from phonadapt_analysis.fitting import fit
+from phonadapt_analysis.measures import Band, aftereffect, quantiles, r_squared
+from phonadapt_analysis.progress import Progress, silent
+from phonadapt_analysis.readers import Source, read
+from phonadapt_analysis.results import Fit
+
+PAPERS_BASE_RATE = 0.7  # of /aba/ against /ada/, from English biphone counts
+PAPERS_CONDITIONS = ("ambiguous", "prototypical")
+DRAWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A fit's curves for the trials in `cells`, whether it saw their answers or not."""
+
+    fit: Fit
+    cells: Cells
+
+    @property
+    def held_out(self) -> list[str]:
+        fitted = set(self.fit.tests.condition.unique())
+        return [name for name in self.cells.conditions if name not in fitted]
+
+    @cached_property
+    def observed(self) -> Band:
+        return measures.rate_band(self.cells.by_listener(self.cells.observed))
+
+    @cached_property
+    def posterior(self) -> Band:
+        """The posterior mean with the papers' band, which takes listeners to be alike."""
+        return Band(self._drawn.mean(axis=-1), *quantiles(self._drawn))
+
+    @cached_property
+    def across_listeners(self) -> Band:
+        """The same mean, with a band that allows for listeners who differ."""
+        return self._widened(self.posterior.value, self._drawn, self._resampled)
+
+    def table(self) -> pd.DataFrame:
+        table = self.cells.tidy(
+            observed=self.observed.value,
+            observed_low=self.observed.low,
+            observed_high=self.observed.high,
+            predicted=self.posterior.value,
+            predicted_low=self.across_listeners.low,
+            predicted_high=self.across_listeners.high,
+            posterior_low=self.posterior.low,
+            posterior_high=self.posterior.high,
+        )
+        return table.assign(held_out=table.condition.isin(self.held_out).astype(int))
+
+    def scores(self) -> pd.DataFrame:
+        """How well rates and aftereffects are matched: all fitted conditions, all held out, then each."""
+        names = np.array(self.cells.conditions)
+        out = np.isin(names, self.held_out)
+        parts = [("all fitted", ~out), ("all held out", out), *((name, names == name) for name in names)]
+        rows = []
+        for name, which in parts:
+            if which.any():
+                observed, predicted = self.observed.value[which], self.posterior.value[which]
+                rows.append(
+                    {
+                        "conditions": name,
+                        "held_out": int(out[which].all()),
+                        "r2_rates": r_squared(observed, predicted),
+                        "rms_error": float(np.sqrt(np.nanmean((observed - predicted) ** 2))),
+                        "r2_aftereffects": r_squared(aftereffect(observed), aftereffect(predicted)),
+                    }
+                )
+        return pd.DataFrame(rows)
+
+    def switch_points(self) -> pd.DataFrame:
+        """Observed and predicted, with intervals that allow for listeners who differ."""
+        centre, drawn, resampled = (
+            measures.switches(self.cells, curves)
+            for curves in (self.posterior.value[..., None], self._drawn, self._resampled)
+        )
+        table = measures.switch_table(
+            self.cells,
+            observed=measures.observed_switches(self.cells, self.fit.seed),
+            predicted=self._widened(centre[:, 0], drawn, resampled),
+        )
+        return table.assign(held_out=table.condition.isin(self.held_out).astype(int))
+
+    @cached_property
+    def _drawn(self) -> NDArray:
+        return self.cells.predicted(self.fit.thinned(DRAWS))
+
+    @cached_property
+    def _resampled(self) -> NDArray:
+        if self.fit.resamples is None:
+            return self._drawn
+        return self.cells.predicted(self.fit.thinned(DRAWS, across_listeners=True))
+
+    def _widened(self, centre: NDArray, drawn: NDArray, resampled: NDArray) -> Band:
+        """As for a parameter: the resamples' interval, but never narrower than the posterior's."""
+        tail = 0.025 if self.fit.resamples is None else resampling.tail(self.fit.listeners)
+        ends = np.concatenate([quantiles(drawn), quantiles(resampled, tail)])
+        return Band(centre, ends.min(axis=0), ends.max(axis=0))
+
+
+def predict_held_out(
+    data: Source,
+    held_out: Collection[str] | None = None,
+    *,
+    base_rate: float | None = PAPERS_BASE_RATE,
+    blocks: str = "first",
+    keep_all: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Prediction:
+    """Fit all but the `held_out` conditions, and predict every one. `base_rate=None` estimates it.
+
+    By default the ambiguous and prototypical conditions are fitted or, in a study that lacks either, the two
+    with the most different adaptors.
+    """
+    data = with_conditions(read(data))
+    cells = Cells(data, data.tests(blocks, keep_all=keep_all))
+    if held_out is None:
+        named = set(PAPERS_CONDITIONS) <= set(cells.conditions)
+        ends = PAPERS_CONDITIONS if named else (cells.conditions[0], cells.conditions[-1])
+        fitted = list(dict.fromkeys(ends))
+    else:
+        left_out = checked_conditions(data, held_out)
+        fitted = [name for name in cells.conditions if name not in left_out]
+        if not fitted:
+            raise NotApplicable("Only the held-out conditions have answers in these blocks.")
+    fix = {} if base_rate is None else {"base_rate": base_rate}
+    result = fit(
+        data, blocks=blocks, conditions=fitted, fix=fix, keep_all=keep_all, seed=seed, progress=progress
+    )
+    return Prediction(result, cells)
+
+
+def checked_conditions(data: Data, held_out: Collection[str]) -> set[str]:
+    """The data's own names for conditions that are to be held out."""
+    left_out = set(data.tests(conditions=held_out, keep_all=True).condition.unique())
+    if left_out and left_out >= set(data.all_tests().condition.unique()):
+        raise InputError("Every condition is held out, so none is left to fit.")
+    return left_out

@@ -1,0 +1,120 @@
+"""The 2011 paper's method: each listener's own parameters, by least squares on their aftereffects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from phonadapt_analysis import measures
+from phonadapt_analysis.beliefs import Parameters, log_odds
+from phonadapt_analysis.cells import Cells
+from phonadapt_analysis.errors import NotApplicable
+from phonadapt_analysis.measures import aftereffect, r_squared
+from phonadapt_analysis.progress import Progress, silent
+from phonadapt_analysis.readers import Source, read
+
+KAPPAS = np.geomspace(0.1, 1e4, 33)
+NUS = np.geomspace(1, 1e5, 33)
+WEIGHTS = np.linspace(0, 1, 21)
+BASE_RATE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class ListenerFits:
+    """
+    `observed` and each model's `predicted` are aftereffects by condition, exposures and listener.
+    `parameters` has a row for each model and listener, with their r².
+    """
+
+    cells: Cells
+    observed: NDArray
+    predicted: dict[str, NDArray]
+    parameters: pd.DataFrame
+
+    def scores(self) -> pd.DataFrame:
+        """By model, r² over every listener's points, its mean over listeners, and r² of the mean curves."""
+        rows = []
+        for model, predicted in self.predicted.items():
+            own = self.parameters.r2[self.parameters.model == model]
+            rows.append(
+                {
+                    "model": model,
+                    "r2_all_points": r_squared(self.observed, predicted),
+                    "r2_mean_per_listener": own.mean(),
+                    "r2_standard_error": own.sem(),
+                    "r2_mean_curves": r_squared(measures.mean(self.observed), measures.mean(predicted)),
+                }
+            )
+        return pd.DataFrame(rows)
+
+    def table(self) -> pd.DataFrame:
+        levels = [self.cells.conditions, list(self.cells.exposures), self.cells.listeners]
+        index = pd.MultiIndex.from_product(levels, names=["condition", "exposures", "participant"])
+        columns = {"observed": self.observed, **self.predicted}
+        table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+        return table.dropna().reset_index()
+
+
+def fit_each_listener(data: Source, *, keep_all: bool = False, progress: Progress = silent) -> ListenerFits:
+    """Search a grid for each listener, with the unimodal model and, if there was video, the multimodal."""
+    data = read(data)
+    cells = measures.cells_of(data, keep_all=keep_all)
+    observed = aftereffect(cells.by_listener(cells.observed))
+    if np.isnan(observed).all():
+        raise NotApplicable(
+            "No listener had both categories in one condition, so none has an aftereffect of their own."
+        )
+    weights = WEIGHTS[:1] if data.sound_only else WEIGHTS
+    reach = {"unimodal": 1} | ({} if data.sound_only else {"multimodal": len(weights)})
+    predicted = {model: np.full_like(observed, np.nan) for model in reach}
+    rows = []
+    by_listener = cells.table.assign(share=cells.shares).groupby("listener")
+    for listener, (_, own) in enumerate(by_listener):
+        progress("Fitting each listener", listener / len(cells.listeners))
+        target = observed[..., listener]
+        known = ~np.isnan(target)
+        if not known.any():
+            continue
+        effects = _grid_of_aftereffects(own, cells, known, weights)
+        misses = effects - target[known].astype(np.float32)[:, None, None, None]
+        errors = np.einsum("p...,p...->...", misses, misses)
+        for model, tried in reach.items():
+            weight, kappa, nu = np.unravel_index(errors[:tried].argmin(), errors[:tried].shape)
+            best = effects[:, weight, kappa, nu]
+            predicted[model][known, listener] = best
+            values: dict = {"kappa": KAPPAS[kappa], "nu": NUS[nu], "visual_weight": weights[weight]}
+            if model == "multimodal" and np.ptp(errors[:, kappa, nu]) == 0:
+                values["visual_weight"] = np.nan  # prototypical adaptors say nothing about it
+            name = cells.listeners[listener]
+            rows.append({"participant": name, "model": model, **values, "r2": r_squared(target[known], best)})
+    return ListenerFits(cells, observed, predicted, pd.DataFrame(rows))
+
+
+def _grid_of_aftereffects(own: pd.DataFrame, cells: Cells, known: NDArray, weights: NDArray) -> NDArray:
+    """One listener's predictions, by known point, visual weight, kappa and nu."""
+    effects = np.zeros((known.sum(), len(weights), len(KAPPAS), len(NUS)), np.float32)
+    row_of = np.cumsum(known).reshape(known.shape) - 1
+    steps_heard, shares = own.stimulus.to_numpy(), own.share.to_numpy(np.float32)
+    trials: dict = own.groupby(["point", "adaptor"]).indices
+    for (point, adaptor), rows in trials.items():
+        condition, second, test = np.unravel_index(point, cells.shape)
+        if not known[condition, test]:
+            continue
+        # Where sound and face agree, every weight gives the same percept.
+        tried = weights[:1] if adaptor == (cells.steps if second else 1) else weights
+        odds = log_odds(
+            Parameters(KAPPAS[:, None], NUS, tried[:, None, None], BASE_RATE),
+            boundary=own.boundary.iat[0],
+            slope=own.slope.iat[0],
+            seen_first=not second,
+            adaptor=adaptor,
+            exposures=cells.exposures[test],
+            stimulus=steps_heard[rows, None, None, None],
+            steps=cells.steps,
+        )
+        # The logistic function by way of tanh, in single precision, is several times as fast as expit.
+        chances = 0.5 + 0.5 * np.tanh(0.5 * odds.astype(np.float32))
+        rate = np.tensordot(shares[rows], chances, 1)
+        effects[row_of[condition, test]] += -rate if second else rate
+    return effects

@@ -1,0 +1,77 @@
+"""A study's results section: every analysis of both papers, as one page with its figures and tables."""
+
+from collections.abc import Collection
+
+from phonadapt_analysis.conditions import with_conditions
+from phonadapt_analysis.errors import NotApplicable
+from phonadapt_analysis.progress import Progress, silent
+from phonadapt_analysis.readers import Source, read
+from phonadapt_analysis.report import behaviour, key_test, listeners, methods, model, own_fits, trust
+from phonadapt_analysis.report.page import Report
+from phonadapt_analysis.report.parts import Section, Skipped, Writer
+from phonadapt_analysis.report.study import Study
+
+__all__ = ["SECTIONS", "Report", "report"]
+
+# To add a section, write a function that yields its parts and list it here.
+SECTIONS: dict[str, Writer] = {
+    "Methods": methods.paragraph,
+    "Exclusions": listeners.exclusions,
+    "Catch trials": listeners.catch_trials,
+    "Pre-test": listeners.pretest_curves,
+    "Pre-tests compared": listeners.pretests_compared,
+    "Answers by exposure": behaviour.rates,
+    "Aftereffects": behaviour.aftereffects,
+    "The model's parameters": model.estimates,
+    "Modes": model.modes,
+    "What listeners come to believe": model.beliefs,
+    "Predicting held-out conditions": key_test.predictions,
+    "Switch points": key_test.switch_points,
+    "Each listener's own fit": own_fits.least_squares,
+    "Convergence": trust.convergence,
+    "Predictive checks": trust.predictive,
+    "Reproducing this report": methods.provenance,
+}
+
+
+def report(
+    data: Source,
+    *,
+    beside: Source | None = None,
+    name: str | None = None,
+    beside_name: str | None = None,
+    held_out: Collection[str] | None = None,
+    base_rate: float | None = None,
+    keep_all: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Report:
+    """Run every analysis that applies to a DataFrame, a path, or what `read` returned.
+
+    `beside` is a second data set to show and compare with it. `held_out` names the conditions that the key
+    test predicts, and `base_rate` is the value that it fixes: by default 0.7 for b against d, otherwise 0.5.
+    """
+    study = Study(
+        data=with_conditions(read(data, progress=progress)),
+        beside=None if beside is None else with_conditions(read(beside, progress=progress)),
+        given_names=(name, beside_name),
+        held_out=held_out,
+        given_base_rate=base_rate,
+        keep_all=keep_all,
+        seed=seed,
+    )
+    sections = []
+    for done, (title, write) in enumerate(SECTIONS.items()):
+        study.progress = _part_of(progress, title, done)
+        study.progress(title, 0)
+        sections.append(Section(title, []))
+        try:
+            for part in write(study):
+                sections[-1].parts.append(part)
+        except NotApplicable as reason:
+            sections[-1].parts.append(Skipped(str(reason)))
+    return Report(study.names[0], sections)
+
+
+def _part_of(progress: Progress, title: str, done: int) -> Progress:
+    return lambda _, share: progress(title, (done + share) / len(SECTIONS))

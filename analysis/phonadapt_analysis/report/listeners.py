@@ -1,0 +1,138 @@
+"""Who took part: exclusions, catch trials and the pre-test."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from phonadapt_analysis import mixed_model, pretest
+from phonadapt_analysis.errors import NotApplicable
+from phonadapt_analysis.figures import pretest as draw
+from phonadapt_analysis.report.parts import (
+    Caution,
+    Figure,
+    Parts,
+    Skipped,
+    Table,
+    Text,
+    counted,
+    number,
+    p_value,
+)
+from phonadapt_analysis.report.study import Study
+
+
+def exclusions(study: Study) -> Parts:
+    data = study.data
+    if not data.exclusions:
+        yield Text("Nobody breaks a rule.")
+        return
+    if study.keep_all:
+        yield Caution("The rules are ignored in this report. These listeners would otherwise be left out.")
+    rules = pretest.exclusions_by_rule(data)
+    shown = rules.set_axis(["rule", "listeners who break it", "for whom it is the first"], axis=1)
+    yield Table("exclusions-by-rule", "Exclusions by rule. A listener can break several.", rules, shown)
+    reasons = pretest.exclusions(data)
+    yield Table(
+        "exclusions", "Each exclusion and its reason.", reasons, reasons if len(reasons) <= 15 else None
+    )
+
+
+def catch_trials(study: Study) -> Parts:
+    each = pretest.catch_accuracy(study.data)
+    each["kept"] = each.participant.isin(pretest.kept(study.data, study.keep_all).index).astype(int)
+    summary = (
+        each.groupby(each.kept.map({1: "kept", 0: "excluded"}).rename("who"))
+        .agg(
+            listeners=("hit_rate", "count"),
+            dots=("dots", "sum"),
+            hit_rate=("hit_rate", "mean"),
+            lowest_hit_rate=("hit_rate", "min"),
+            false_alarm_rate=("false_alarm_rate", "mean"),
+        )
+        .iloc[::-1]
+        .reset_index()
+    )
+    rates = {"hit_rate": "dots reported", "lowest_hit_rate": "lowest", "false_alarm_rate": "false alarms"}
+    shown = summary[["who", "listeners", "dots"]].assign(
+        **{title: [number(100 * rate, 1) for rate in summary[name]] for name, title in rates.items()}
+    )
+    yield Table("catch-trials", "Catch accuracy, in per cent: means over listeners.", summary, shown)
+    yield Table("catch-trials-by-listener", "Each listener's catch accuracy.", each)
+
+
+def pretest_curves(study: Study) -> Parts:
+    data, kept = study.data, pretest.kept(study.data, study.keep_all)
+    if len(kept) > 1:
+        yield Text(
+            f"Among the {counted(len(kept), 'listener')} kept, the mean boundary is at step "
+            f"{number(kept.boundary.mean())} (SD {number(kept.boundary.std())}), and the median slope is "
+            f"{number(kept.slope.median())} log odds a step."
+        )
+    cut = f" (the first {draw.MOST_CURVES} of each kind)" if len(data.listeners) > draw.MOST_CURVES else ""
+    yield Figure(
+        "pretest",
+        f"The pre-test. Left: each listener's fitted curve{cut}, and the mean share of "
+        f"/{data.categories[0]}/ answers among those kept, with 95% intervals over listeners. Right: their "
+        "boundaries; one that lies off the continuum is counted at its end.",
+        draw.listeners_curves(data, study.keep_all),
+    )
+    yield Table("pretest", "The mean curve.", pretest.curve(data, kept.index))
+    each = data.listeners.astype({"usable": int}).reset_index()
+    yield Table("listeners", "Each listener's boundary, slope and most ambiguous step.", each)
+
+
+def pretests_compared(study: Study) -> Parts:
+    within = mixed_model.groups_within(study.data, study.keep_all)
+    comparisons = {"groups": within} if len(within) > 1 or study.beside is None else {}
+    if study.beside is not None:
+        sets = zip(study.names[::-1], (study.beside, study.data), strict=True)
+        both = {name: (data, pretest.kept(data, study.keep_all).index) for name, data in sets}
+        comparisons = {"data-sets": both} | comparisons
+    for kind, groups in comparisons.items():
+        try:
+            yield from _comparison(f"pretest-{kind}", groups)
+        except NotApplicable as reason:
+            yield Skipped(str(reason))
+
+
+def _comparison(name: str, groups: Mapping[str, mixed_model.Group]) -> Parts:
+    model = mixed_model.fit_groups(groups)
+    reference, *others = groups
+    data = groups[reference][0]
+    if len({tuple(label.casefold() for label in each.categories) for each, _ in groups.values()}) > 1:
+        yield Caution("The data sets label their categories differently, and are compared step for step.")
+    if len(others) == 1:
+        shift, slope = (row for _, row in model.fixed.iloc[2:].iterrows())
+        apart = model.boundaries.iloc[-1]
+        yield Text(
+            f"The boundary of {others[0]} less that of {reference} is {number(apart.boundary)} steps (95%: "
+            f"{number(apart.low)} to {number(apart.high)}). They differ by {_effect(shift)} at the middle "
+            f"of the continuum, and by {_effect(slope)} in slope."
+        )
+    yield Figure(
+        name,
+        "Pre-test curves of the listeners kept in each group, with 95% intervals over listeners.",
+        draw.groups_curves(groups),
+    )
+    fixed = model.fixed
+    shown = fixed[["term"]].assign(
+        β=fixed.estimate.map(number), SE=fixed.se.map(number), z=fixed.z.map(number), p=fixed.p.map(p_value)
+    )
+    yield Table(
+        f"{name}-model",
+        f"Mixed-effects logistic regression of /{data.categories[0]}/ answers on step (counted from "
+        f"{(data.steps + 1) / 2:g}) and group, with {reference} as the reference and Wald tests. Listeners "
+        f"have random intercepts (SD {number(model.intercept_sd)}) and slopes (SD {number(model.slope_sd)}; "
+        f"correlation {number(model.correlation)})."
+        + (" The fit is singular: the data cannot tell the two apart." if model.singular else ""),
+        fixed,
+        shown,
+    )
+    yield Table(f"{name}-boundaries", "Each group's boundary, and the differences.", model.boundaries)
+    curves = pd.concat({each: pretest.curve(*group) for each, group in groups.items()}, names=["group", None])
+    yield Table(name, "Each group's mean curve.", curves.reset_index("group"))
+
+
+def _effect(term: pd.Series) -> str:
+    p = p_value(term.p)
+    return f"β = {number(term.estimate)} (SE = {number(term.se)}, p {p if '<' in p else f'= {p}'})"

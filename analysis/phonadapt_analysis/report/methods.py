@@ -1,0 +1,195 @@
+"""The methods paragraph, from the frozen design and the real counts; and what reproduces the report."""
+
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from phonadapt_analysis import pretest
+from phonadapt_analysis.data import Data
+from phonadapt_analysis.report.parts import Caution, Parts, Table, Text, counted, listed
+from phonadapt_analysis.report.study import Study
+
+HEADPHONE_CHECKS = {
+    "antiphase": "an antiphase-tone headphone check (Woods et al., 2017)",
+    "huggins": "a Huggins-pitch headphone check (Milne et al., 2021)",
+}
+
+
+def paragraph(study: Study) -> Parts:
+    data = study.data
+    design = data.frozen_design
+    procedure = _designed(data, design) if design else _observed(data)
+    yield Text(" ".join([_participants(study), *procedure, _rules(data, study.keep_all), _analysis(study)]))
+    for note in data.notes:
+        yield Caution(note)
+    if len(versions := data.design.get("versions", {})) > 1:
+        yield Caution(
+            f"The study changed while it ran, and has {len(versions)} versions ({listed(versions)}). The "
+            "paragraph describes the last, and the analyses pool them all; design.json holds each."
+        )
+    for opening, each in (("", data), ("Shown beside it: ", study.beside)):
+        if each and (credit := each.design.get("credit")):
+            yield Text(opening + credit)
+
+
+def provenance(study: Study) -> Parts:
+    data = study.data
+    facts = {
+        "Data, SHA-256 of the pre-test and test trials": data.sha256,
+        "Second data set, SHA-256": study.beside and study.beside.sha256,
+        "Design version": data.design.get("version"),
+        "Seed": str(study.seed),
+        "Exclusions": "ignored" if study.keep_all else "applied",
+        "Held out": "the default" if study.held_out is None else ", ".join(study.held_out) or "nothing",
+        "Base rate fixed in the key test": f"{study.base_rate:g}",
+        "Software": ", ".join(
+            f"{name} {version(name)}" for name in ("phonadapt", "numpy", "scipy", "pandas")
+        ),
+    }
+    table = pd.DataFrame([item for item in facts.items() if item[1]], columns=["what", "value"])
+    yield Table(
+        "provenance", "The same data, options, seed and software give the same numbers.", table, table
+    )
+    yield Text(
+        "The analyses follow Kleinschmidt & Jaeger (2011), “A Bayesian belief updating model of phonetic "
+        "recalibration and selective adaptation”, and Kleinschmidt & Jaeger (2012), “A continuum of "
+        "phonetic adaptation: Evaluating an incremental belief-updating model of recalibration and "
+        "selective adaptation”."
+    )
+
+
+def _participants(study: Study) -> str:
+    data = study.data
+    everyone = len(set(data.listeners.index) | set(data.exclusions))
+    kept = len(pretest.kept(data, study.keep_all))
+    opening = f"{counted(everyone, 'listener')} took part"
+    if kept == everyone:
+        return f"{opening}, and none was excluded."
+    if study.keep_all:
+        return f"{opening}; {kept:,} had a pre-test with a positive slope and were analysed."
+    rules = pretest.exclusions_by_rule(data).query("first_rule_broken > 0")
+    reasons = "; ".join(f"{rule}: {n:,}" for rule, n in zip(rules.rule, rules.first_rule_broken, strict=True))
+    lost = everyone - kept
+    return f"{opening}; {lost:,} {'was' if lost == 1 else 'were'} excluded ({reasons}), which left {kept:,}."
+
+
+def _continuum(data: Data) -> str:
+    first, second = data.categories
+    return f"The sounds were a continuum of {data.steps} steps from /{first}/ (step 1) to /{second}/."
+
+
+def _designed(data: Data, design: dict[str, Any]) -> list[str]:
+    blocks, conditions, equipment = design["blocks"], design["conditions"], design["equipment"]
+    within = blocks["assignment"] == "within"
+    count = 2 * blocks["rounds"] * (len(conditions) if within else 1)
+    sentences = [_continuum(data)]
+    if checks := [HEADPHONE_CHECKS.get(name, name) for name in equipment["headphone_checks"]]:
+        outcome = "had to pass" if equipment["require_headphones"] else "took, without being screened by,"
+        sentences.append(f"Listeners {outcome} {listed(checks)}.")
+    adaptors = listed(f"{each['name']} ({_adaptor(each)})" for each in conditions)
+    kind = "a sound alone" if data.sound_only else "a video of one category with one step as its sound"
+    times = {1: "once", 2: "twice"}.get(blocks["test_repeats"], f"{blocks['test_repeats']} times")
+    offsets = listed(f"{n:+}".replace("-", "−") if n else "0" for n in blocks["test_offsets"])
+    sentences += [
+        _calibration(f"{sum(design['pretest']['repeats'])}"),
+        f"Each listener then had {count} blocks of {blocks['exposures']} exposures to {kind}, in "
+        f"counterbalanced order, with both categories in {'every' if within else 'one'} condition: "
+        f"{adaptors}.",
+        f"After {listed(sorted(blocks['tests_after']))} exposures they classified, by sound alone, the steps "
+        f"at {offsets} from their "
+        f"most ambiguous one, {times} each.",
+    ]
+    if dots := design["catch"]["per_128_exposures"]:
+        sentences.append(
+            f"On {dots} in 128 exposures a dot flashed on the face, which listeners had to report."
+        )
+    return sentences
+
+
+def _adaptor(condition: dict[str, Any]) -> str:
+    anchor = "the end step" if condition["anchor"] == "prototype" else "the listener's most ambiguous step"
+    if not (offset := condition["offset"]):
+        return anchor
+    direction = "toward" if offset > 0 else "away from"
+    return f"{counted(abs(offset), 'step')} from {anchor}, {direction} the block's category"
+
+
+def _observed(data: Data) -> list[str]:
+    """Without a frozen design, what the table itself shows."""
+    rows, tests = data.trials, data.all_tests()
+    lengths = rows[rows.phase == "pretest"].groupby("participant", observed=True).size()
+    sentences = [_continuum(data), _calibration(_range(lengths))]
+    if len(tests):
+        by_listener = tests.groupby("participant", observed=True)
+        names, blocks = sorted(tests.condition.unique()), _range(by_listener.block.nunique())
+        met = by_listener.condition.nunique()
+        which = ("" if met.min() == len(names) else f"{_range(met)} of ") + counted(len(names), "condition")
+        sets = tests.groupby(["participant", "block", "exposures"], observed=True).size()
+        sentences += [
+            f"Each listener had {blocks} exposure block{'' if blocks == '1' else 's'}, in {which} "
+            f"({listed(names)}).",
+            f"Test sets of {_range(sets)} trials came after {listed(sorted(tests.exposures.unique()))} "
+            "exposures.",
+        ]
+    return sentences
+
+
+def _range(counts: pd.Series) -> str:
+    return f"{counts.min():,}" if counts.nunique() == 1 else f"{counts.min():,} to {counts.max():,}"
+
+
+def _calibration(trials: str) -> str:
+    return (
+        f"A pre-test of {trials} trials gave each listener's boundary and slope, by logistic regression with "
+        "Firth's penalty."
+    )
+
+
+def _rules(data: Data, keep_all: bool) -> str:
+    if keep_all:
+        return "The exclusion rules were not applied."
+    rules, exposures = data.rules, data.trials[data.trials.phase == "exposure"]
+
+    def recorded(column: str) -> bool:
+        return column in exposures and bool(exposures[column].notna().any())
+
+    reasons = [f"their most ambiguous step was not {listed(rules.ambiguous_steps, 'or')}"]
+    if rules.end_steps and rules.end_step_accuracy:
+        steps = listed(rules.end_steps, "or")
+        reasons.insert(
+            0, f"they were under {rules.end_step_accuracy:.0%} correct on step {steps} in the pre-test"
+        )
+    if recorded("catch") and recorded("detected") and (exposures.catch == 1).any():
+        reasons += [
+            f"they reported under {rules.catch_rate:.0%} of dots or missed over {rules.block_miss_rate:.0%} "
+            "in one block",
+            f"they responded on over {rules.false_alarm_rate:.0%} of exposures with no dot",
+        ]
+    if recorded("delivered"):
+        reasons.append(
+            f"over {rules.undelivered_share:.0%} of a block's exposures were not delivered whole or the "
+            f"block was broken for over {rules.gap_minutes:g} minutes"
+        )
+    if data.frozen_design:
+        reasons.append("they did not finish")
+    return f"Listeners were excluded on any of these grounds: {'; '.join(reasons)}."
+
+
+def _analysis(study: Study) -> str:
+    tests = study.data.tests(keep_all=study.keep_all)
+    if not (answers := int(tests.chose_first.notna().sum())):
+        return "No test answers remained to analyse."
+    missing = (
+        f" ({counted(len(tests) - answers, 'more trial')} had no answer)" if len(tests) > answers else ""
+    )
+    resamples = study.overall.fit.resamples
+    intervals = (
+        "Intervals are those of its posterior."
+        if resamples is None
+        else f"Intervals allow for listeners who differ, by refitting to {len(resamples)} resamples of them."
+    )
+    return (
+        f"The belief-updating model of Kleinschmidt and Jaeger (2011, 2012) was fitted to {answers:,} test "
+        f"answers{missing} by their binomial likelihood, with phonadapt {version('phonadapt')}. {intervals}"
+    )

@@ -1,0 +1,87 @@
+"""A finished report: one self-contained page, and a folder of its figures and tables."""
+
+import base64
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure as Drawing
+
+from phonadapt_analysis import sheets
+from phonadapt_analysis.figures.style import render
+from phonadapt_analysis.progress import Progress, silent
+from phonadapt_analysis.report.parts import Figure, Section, Table
+
+CONTENTS = "contents.txt"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    title: str
+    sections: list[Section]
+
+    def __repr__(self) -> str:
+        return f"<Report {self.title!r}: {len(self.figures)} figures, {len(self.tables)} tables>"
+
+    @property
+    def figures(self) -> dict[str, Drawing]:
+        parts = (part for section in self.sections for part in section.parts)
+        return {part.name: part.drawing for part in parts if isinstance(part, Figure)}
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        parts = (part for section in self.sections for part in section.parts)
+        return {part.name: part.numbers for part in parts if isinstance(part, Table)}
+
+    def html(self) -> str:
+        """The page, which needs no other file and has no script."""
+        environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+        template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+        return template.render(
+            report=self,
+            kind=lambda part: type(part).__name__.lower(),
+            images={name: base64.b64encode(svg).decode() for name, svg in self._svgs.items()},
+        )
+
+    def save(
+        self, path: str | Path, formats: Collection[str] = ("svg",), progress: Progress = silent
+    ) -> Path:
+        """Write the page, and beside it the folder that is returned. `formats` are svg, pdf or png."""
+        path, folder = Path(path), files_folder(Path(path))
+        progress("Drawing the figures", 0)
+        page = self.html()
+        folder.mkdir(exist_ok=True)
+        _remove_earlier(folder)
+        names = [f"{name}.csv" for name in self.tables]
+        names += [f"{name}.{kind}" for name in self.figures for kind in formats]
+        (folder / CONTENTS).write_text("\n".join(names) + "\n", encoding="utf-8")
+        for name, table in self.tables.items():
+            sheets.write(table, folder / f"{name}.csv")
+        for done, (name, drawing) in enumerate(self.figures.items()):
+            progress("Saving the figures", done / len(self._svgs))
+            for kind in formats:
+                content = self._svgs[name] if kind == "svg" else render(drawing, kind)
+                (folder / f"{name}.{kind}").write_bytes(content)
+        path.write_text(page, encoding="utf-8")
+        return folder
+
+    @cached_property
+    def _svgs(self) -> dict[str, bytes]:
+        return {name: render(drawing) for name, drawing in self.figures.items()}
+
+
+def files_folder(page: Path) -> Path:
+    return page.with_name(f"{page.stem}-files")
+
+
+def _remove_earlier(folder: Path) -> None:
+    """An earlier report's figure could pass for one of this data. Files that it did not write are left."""
+    if (folder / CONTENTS).is_file():
+        earlier = (folder / CONTENTS).read_text(encoding="utf-8").splitlines()
+        for path in folder.iterdir():
+            if path.name in earlier:
+                path.unlink()

@@ -1,0 +1,74 @@
+"""What a section is made of. Everything here is plain text, which the page escapes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure as Drawing
+
+if TYPE_CHECKING:
+    from phonadapt_analysis.report.study import Study
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Caution:
+    text: str
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Why an analysis does not apply."""
+
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`numbers` go to NAME.csv. The page has `shown`, or only the caption if there is none."""
+
+    name: str
+    caption: str
+    numbers: pd.DataFrame
+    shown: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    name: str
+    caption: str
+    drawing: Drawing
+
+
+Part = Text | Caution | Skipped | Table | Figure
+Parts = Iterator[Part]
+Writer = Callable[["Study"], Parts]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: list[Part]
+
+
+def number(value: float, digits: int = 2) -> str:
+    return "–" if np.isnan(value) else f"{value:z.{digits}f}".replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    return "< .001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[object], last: str = "and") -> str:
+    *others, final = map(str, items)
+    return f"{', '.join(others)} {last} {final}" if others else final

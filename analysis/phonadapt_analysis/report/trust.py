@@ -1,0 +1,54 @@
+"""Whether the sampler worked, and whether the model could have produced the data."""
+
+import pandas as pd
+
+from phonadapt_analysis.errors import NotApplicable
+from phonadapt_analysis.figures.diagnostics import checks_against_simulation
+from phonadapt_analysis.predictive_checks import REPLICATIONS, check_table, predictive_checks
+from phonadapt_analysis.report.parts import Caution, Figure, Parts, Table, Text, listed, number
+from phonadapt_analysis.report.study import Study
+
+
+def convergence(study: Study) -> Parts:
+    fits = {"all blocks": study.overall.fit}
+    fits |= {f"first block, base rate {kind}": each.fit for kind, each in study.key_tests.items()}
+    rows = [(name, int(fit.effective_draws), fit.r_hat, int(fit.converged)) for name, fit in fits.items()]
+    table = pd.DataFrame(rows, columns=["fit", "effective_draws", "r_hat", "converged"])
+    shown = {
+        "fit": table.fit,
+        "effective draws": table.effective_draws.map("{:,}".format),
+        "R-hat": [number(value, 3) for value in table.r_hat],
+        "converged": table.converged.map({1: "yes", 0: "NO"}),
+    }
+    caption = "The worst figures over each fit's parameters, rank-normalised as in Vehtari et al. (2021)."
+    yield Table("convergence", caption, table, pd.DataFrame(shown))
+
+
+def predictive(study: Study) -> Parts:
+    checks = predictive_checks(study.overall.fit)
+    if not checks:
+        raise NotApplicable("There are too few kinds of test trial to check.")
+    if failed := [check.name.lower() for check in checks if not check.passed]:
+        yield Caution(
+            f"The model, with one set of parameters for everyone, does not reproduce the {listed(failed)}. "
+            "Read its parameters as a summary of the group, with the intervals that let listeners differ."
+        )
+    else:
+        yield Text("Every statistic lies within the range that the model produces.")
+    yield Figure(
+        "predictive-checks",
+        f"Statistics of {REPLICATIONS} studies simulated from the posterior of the fit to all blocks, with "
+        "the same listeners and trials, beside those of the real answers.",
+        checks_against_simulation(checks),
+    )
+    table = check_table(checks)
+    shown = table[["check", "meaning"]].assign(
+        observed=[number(value, 3) for value in table.observed],
+        simulated=[
+            f"{number(low, 3)} to {number(high, 3)}" for low, high in zip(table.low, table.high, strict=True)
+        ],
+        within=table.passed.map({1: "yes", 0: "no"}),
+    )
+    yield Table(
+        "predictive-checks", "Each statistic, and where 99% of its simulated values lie.", table, shown
+    )

@@ -1,0 +1,164 @@
+import base64
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from phonadapt_analysis import fit, read
+from phonadapt_analysis.errors import InputError
+from phonadapt_analysis.report import SECTIONS, report
+from phonadapt_analysis.report.parts import Caution, Skipped
+from tests.analysis.studies import study
+from tests.support.studies import make_quick_study, phonadapt
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text, self.links = [], "", []
+        self.feed(html)
+        images = [link.removeprefix("data:image/svg+xml;base64,") for link in self.links if link[0] != "#"]
+        svgs = [ElementTree.fromstring(base64.b64decode(image, validate=True)) for image in images]
+        self.drawn = [" ".join(svg.itertext()) for svg in svgs]
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.text += text
+
+
+def said(result, kind):
+    """By section, its text of one kind."""
+    return {
+        section.title: " ".join(part.text for part in section.parts if isinstance(part, kind))
+        for section in result.sections
+        if any(isinstance(part, kind) for part in section.parts)
+    }
+
+
+def test_the_command_on_vroomens_data_beside_a_simulated_study(shared, vroomen, tmp_path):
+    study(1).to_csv(tmp_path / "web.csv", index=False)
+    result = phonadapt(
+        "report", shared / "vroomen2007", "--beside", tmp_path / "web.csv", "--out", tmp_path / "r.html"
+    )
+    assert result.exit_code == 0
+
+    page, folder = Page((tmp_path / "r.html").read_text("utf-8")), tmp_path / "r-files"
+    figures = len(list(folder.glob("*.svg")))
+    assert page.tags.count("figure") == page.tags.count("figcaption") == len(page.drawn) == figures >= 15
+    assert not {"script", "link"} & set(page.tags)
+    assert all((folder / name).is_file() for name in re.findall(r"[\w-]+\.csv", page.text))
+    assert not re.search(r"\b(nan|inf|None)\b", page.text + " ".join(page.drawn))
+    for phrase in (
+        "31 listeners took part; 3 were excluded (boundary: 2; end steps: 1), which left 28.",
+        "23,588 test answers (226 more trials had no answer)",
+        "no upper limit to kappa",
+        "The boundary of Vroomen et al. (2007) less that of web",
+        "packaged by Dave Kleinschmidt",
+        vroomen.sha256,
+    ):
+        assert phrase in page.text
+    assert page.text.index("listeners may differ") < page.text.index("listeners alike")
+    assert set(pd.read_csv(folder / "rates.csv").data) == {"Vroomen et al. (2007)", "web"}
+    modes = pd.read_csv(folder / "modes.csv")
+    assert list(modes["mode"]) == ["mean shifts", "variance widens"] and modes.wins.min() > 0.25
+    expected = [estimate.median for estimate in fit(vroomen).parameters.values()]
+    assert list(pd.read_csv(folder / "parameters.csv")["median"]) == pytest.approx(expected)
+
+
+def test_labels_stay_text_and_a_new_report_replaces_the_old(tmp_path):
+    labels = {"b": r"$\b$", "d": "<d>&ʃ"}
+    names = {"ambiguous": "=1+1", "prototypical": "_<script>$x^$", "intermediate-ambiguous": "中\x01間"}
+    table = study(2, listeners=12, experiment=2).replace(
+        {"visual": labels, "response": labels, "condition": names}
+    )
+    result = report(table, name="<i>Mine</i>")
+    page = Page(result.html())
+    assert not {"script", "i", "d"} & set(page.tags)
+    assert "It then predicts 中\x01間 and intermediate-prototypical without refitting." in page.text
+    drawn = dict(zip(result.figures, page.drawn, strict=True))
+    assert all(text in drawn["aftereffects"] for text in (r"$\b$", "<d>&ʃ", "_<script>$x^$", "中 間"))
+    assert "base rate 0.5" in page.text  # the paper's 0.7 is about /b/ and /d/
+
+    folder = result.save(tmp_path / "r.html")
+    assert "'=1+1" in set(pd.read_csv(folder / "rates.csv").condition)
+    (folder / "mine.csv").write_text("kept")
+    report(table[table.phase == "pretest"]).save(tmp_path / "r.html", formats=["pdf"])
+    assert (folder / "pretest.pdf").read_bytes().startswith(b"%PDF")
+    assert (folder / "mine.csv").exists() and not [*folder.glob("*.svg"), *folder.glob("rates*")]
+
+
+def test_a_sound_only_study_folder_with_its_own_design(tmp_path, run):
+    changes = {
+        "continuum": {"categories": ["s", "sh"]},
+        "blocks": {"exposure": "sound", "exposures": 4, "tests_after": [0, 1, 4]},
+        "catch": {"per_128_exposures": 0, "practice": []},
+    }
+    folder = make_quick_study(tmp_path / "study", "experiment1", **changes)
+    running = run(folder)
+    for _ in range(3):
+        running.enrol().play()
+    running.enrol(hears=lambda item: True).play()
+    running.enrol()
+    assert phonadapt("report", folder, "--out", tmp_path / "r.html").exit_code == 0
+    text = Page((tmp_path / "r.html").read_text("utf-8")).text
+    for phrase in (
+        "5 listeners took part; 2 were excluded (boundary: 1; incomplete: 1), which left 3.",
+        "from /s/ (step 1) to /sh/",
+        "4 blocks of 4 exposures to a sound alone",
+        "After 0, 1 and 4 exposures",
+        "no multimodal model to compare",
+        "no records of catch trials",
+        "Design version",
+    ):
+        assert phrase in text
+
+
+def test_two_listeners_with_one_block_and_no_conditions_get_the_same_report_twice():
+    table = study(3, listeners=2).query("phase == 'pretest' or block == 1").drop(columns="condition")
+    result = report(table, seed=7)
+    assert {"Pre-tests compared", "Each listener's own fit"} <= set(said(result, Skipped))
+    assert "too few listeners" in said(result, Caution)["The model's parameters"]
+    assert result.html() == report(table, seed=7).html()
+
+
+def test_catch_accuracy_and_exclusions_are_reported_when_nobody_is_left():
+    table = study(4, listeners=2)
+    dots = table[table.phase == "test"].assign(phase="exposure", response="", catch=1)
+    dots["detected"] = np.arange(len(dots)) % 4 == 0
+    result = report(pd.concat([table, dots]))
+    assert result.tables["catch-trials"][["who", "dots", "hit_rate"]].values.tolist() == [
+        ["excluded", 336, 0.25]
+    ]
+    assert result.tables["exclusions-by-rule"].values.tolist() == [["catch", 2, 2]]
+    assert "No listener who is kept" in said(result, Skipped)["Modes"]
+    assert [section.title for section in result.sections] == list(SECTIONS)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--out", "r.html", "--hold-out", "loud"], "No condition 'loud'"),
+        (["--out", "r.html", "--hold-out", "ambiguous", "--hold-out", "prototypical"], "none is left to fit"),
+        (["--out", "r.html", "--base-rate", "1"], "not in the range"),
+        (["--out", "trials.csv"], "is the data itself"),
+        (["--out", "r.pdf"], "must end in .html"),
+        (["--out", "nowhere/r.html"], "no folder"),
+    ],
+)
+def test_mistaken_options_are_refused_and_nothing_is_written(tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    study(5, listeners=3).to_csv("trials.csv", index=False)
+    result = phonadapt("report", "trials.csv", *options)
+    assert result.exit_code != 0 and message in result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["trials.csv"]
+
+
+def test_a_base_rate_is_checked_in_python_too():
+    with pytest.raises(InputError, match="base_rate must be above 0"):
+        report(read(study(5, listeners=3)), base_rate=70)
