@@ -17,7 +17,7 @@ from phonadapt_analysis.progress import Progress, silent
 from phonadapt_analysis.readers import Source, read
 from phonadapt_analysis.results import Estimate, Fit, Interval, Mode
 
-MODELS = ("multimodal", "unimodal")
+MODELS = ("multimodal", "unimodal", "hierarchical")
 MATTERS = 0.01  # a mode with this share of the mass or the wins is shown
 RIVAL = 0.01  # as is the best of another story, unless it fits worse by this much log likelihood an answer
 LARGEST = 1e40
@@ -34,15 +34,25 @@ def fit(
     seed: int = 0,
     prior: Prior | None = None,
     resamples: int = resampling.RESAMPLES,
+    sweeps: int | None = None,
     progress: Progress = silent,
 ) -> Fit:
     """Fit the model to a DataFrame, a path, or what `read` returned.
 
     `blocks` ("all" or "first") and `conditions` choose the test trials. `fix` holds parameters at given
     values. `keep_all` ignores the exclusions. `resamples=0` gives only the papers' posterior.
+    `sweeps` is the length of the hierarchical model's chains.
     """
     if model not in MODELS:
         raise InputError(f"There is no model {model!r}; choose from {', '.join(MODELS)}.")
+    if model == "hierarchical":
+        from phonadapt_analysis.hierarchical.fitting import fit_hierarchical
+
+        if prior:
+            raise InputError("The hierarchical model has priors of its own; `prior` is for the other two.")
+        return fit_hierarchical(data, blocks, conditions, fix, keep_all, seed, sweeps, progress)
+    if sweeps is not None:
+        raise InputError("Only the hierarchical model takes a number of sweeps.")
     data = read(data, progress=progress)
     fixed = fixed_values(fix, model, data)
     tests = data.tests(blocks, conditions, keep_all)

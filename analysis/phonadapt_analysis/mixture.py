@@ -44,19 +44,19 @@ class Mixture:
     ) -> "Mixture":
         """To weighted points, by expectation-maximisation."""
         effective, size = 1 / (weights**2).sum(), points.shape[1]
-        chosen, repeats = np.unique(rng.choice(len(points), 4000, p=weights), return_counts=True)
+        chosen, repeats = np.unique(rng.choice(len(points), 3000, p=weights), return_counts=True)
         points, weights = points[chosen], repeats / repeats.sum()
         overall = np.atleast_2d(np.cov(points.T, aweights=weights, ddof=0)) + 1e-12 * np.eye(size)
         centres = points[rng.choice(len(points), min(components, len(points)), replace=False, p=weights)]
         mixture = cls(
             np.full(len(centres), 1 / len(centres)), centres, np.array([overall / 2] * len(centres))
         )
-        for _ in range(25):
+        for _ in range(20):
             heights, distance = mixture._components(points)
             owned = np.exp(heights - heights.max(axis=0))
             owned *= weights / owned.sum(axis=0)
             shares = owned.sum(axis=1) + 1e-9
-            pull = owned * (FREEDOM + size) / (FREEDOM + distance) + 1e-300
+            pull = owned * (FREEDOM + size) / (FREEDOM + distance) + 1e-30
             centres = pull @ points / pull.sum(axis=1, keepdims=True)
             offsets = points.T - centres[:, :, None]
             scales = (offsets * pull[:, None]) @ offsets.swapaxes(1, 2) / shares[:, None, None]

@@ -35,13 +35,16 @@ def find_peaks(posterior: Posterior, rng: np.random.Generator, progress: Progres
     return points[~np.tril(apart < ALIKE, -1).any(axis=1)]
 
 
-def climb(posterior: Posterior, points: NDArray, progress: Progress = silent) -> tuple[NDArray, NDArray]:
-    """Fisher scoring from every start at once. Returns where each ended, and its height."""
+def climb(
+    posterior: Posterior, points: NDArray, progress: Progress = silent, held: NDArray | None = None
+) -> tuple[NDArray, NDArray]:
+    """Fisher scoring from every start at once, moving no `held` coordinate. Returns ends and heights."""
     points, shape = points.copy(), posterior.shape(points)
     reach, going = np.full(len(points), 1.5), np.ones(len(points), dtype=bool)
+    stiffness = 0 if held is None else 1e12 * held[:, :, None] * np.eye(points.shape[1])
     for _ in range(80):
-        step = shape.step(reach)
-        going &= (step * shape.gradient).sum(axis=1) > 1e-5
+        step = shape._replace(curvature=shape.curvature + stiffness).step(reach)
+        going &= (step * shape.gradient).sum(axis=1) > (1e-5 if held is None else 0.1)
         # A climb that has come up behind a higher one would only repeat it.
         near = np.abs(points[:, None] - points).max(axis=2) < 0.25
         going &= ~(near & (shape.height[:, None] < shape.height)).any(axis=1)

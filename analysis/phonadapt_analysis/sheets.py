@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,16 @@ class Sheet:
     name: str
     cells: pd.DataFrame
     notes: list[str] = field(default_factory=list)
+
+    def skip(self, rows: pd.Series, holding: str) -> None:
+        if rows.any():
+            self.note_skipped(rows.index[rows].tolist(), holding)
+            self.cells = self.cells[~rows]
+
+    def note_skipped(self, rows: list[int], holding: str) -> None:
+        if rows:
+            listed = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10:,} more" if rows[10:] else "")
+            self.notes.append(f"{self.name}: skipped row {listed}, with {holding}.")
 
     def refuse(self, rows: pd.Series, column: str, problem: str) -> None:
         """Stop at the first of these rows, if there is one. `{}` in `problem` stands for its cell."""
@@ -118,12 +129,24 @@ def _delimited(path: Path, columns: Columns) -> Sheet:
 
         try:
             separator = max(SEPARATORS, key=lambda s: max(map(columns.matches, rows(top, s)), default=0))
-            sheet = _below_header(path.name, rows(itertools.chain(top, file), separator), columns)
+            records = _closed(path.name, rows(itertools.chain(top, file), separator), separator)
+            return _below_header(path.name, records, columns)
         except (csv.Error, UnicodeError) as error:
             raise InputError(
                 f"{path.name} cannot be read as a table; is a quote left open? ({error})"
             ) from error
-    return sheet
+
+
+def _closed(name: str, reader: Any, separator: str) -> Iterator[list[str]]:
+    """A quoted cell may span lines, but one that holds a whole row began with a stray quote."""
+    line = 0
+    for number, row in enumerate(reader, 1):
+        if reader.line_num > line + 1:
+            inner = [part for cell in row for part in cell.splitlines()[1:]]
+            if any(part.count(separator) >= max(len(row) - 1, 2) for part in inner):
+                raise InputError(f"{name}, row {number}: a quote is left open, and takes in the rows below.")
+        line = reader.line_num
+        yield row
 
 
 def _workbook(path: Path, columns: Columns) -> Sheet:
@@ -170,13 +193,9 @@ def _below_header(name: str, rows: Iterator[list[str]], columns: Columns) -> She
         for title, place in places.items():
             parts[title].append(_column(cells[:, place]))
     table = pd.DataFrame({title: union_categoricals(part) for title, part in parts.items()})
-    notes = []
-    if skipped:
-        listed = ", ".join(map(str, skipped[:10])) + (
-            f" and {len(skipped) - 10} more" if skipped[10:] else ""
-        )
-        notes.append(f"{name}: skipped a repeated header or a remark in row {listed}.")
-    return Sheet(name, table.set_axis(np.concatenate(numbers)), notes)
+    sheet = Sheet(name, table.set_axis(np.concatenate(numbers)))
+    sheet.note_skipped(skipped, "a repeated header or a remark")
+    return sheet
 
 
 def _has_row_names(body: list[list[str]]) -> bool:

@@ -9,7 +9,7 @@ WIDTH = 100
 
 
 def describe(fit: Fit) -> str:
-    sections = [_opening(fit), _estimates(fit), _modes(fit), _closing(fit)]
+    sections = [opening(fit), _estimates(fit), _modes(fit), closing(fit)]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
@@ -18,18 +18,18 @@ def aligned(rows: list[list[str]]) -> list[str]:
     return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _wrapped(*paragraphs: str) -> list[str]:
+def wrapped(*paragraphs: str) -> list[str]:
     return [line for text in paragraphs for line in textwrap.wrap(text, WIDTH, subsequent_indent="  ")]
 
 
-def _opening(fit: Fit) -> list[str]:
+def opening(fit: Fit) -> list[str]:
     first, second = fit.data.categories
     part = "all blocks" if fit.blocks == "all" else "first block"
     part += f" of {', '.join(fit.conditions)}" if fit.conditions else ""
     unanswered = len(fit.tests) - fit.responses
     rules = Counter(rule for broken in fit.excluded.values() for rule in broken)
     reasons = ", ".join(f"{rule} {count}" for rule, count in rules.most_common())
-    return _wrapped(
+    return wrapped(
         f"{fit.model.capitalize()} model, {part}: {fit.listeners:,} listeners, {fit.responses:,} answers"
         + (f" ({unanswered:,} trials had none)." if unanswered else "."),
         f"Steps 1 ({first}) to {fit.data.steps} ({second}). "
@@ -64,12 +64,12 @@ def _modes(fit: Fit) -> list[str]:
         legend.append(
             f"wins: How often the mode is the best, over {len(fit.resamples)} resamples of the listeners."
         )
-    return [*aligned(rows), "", *_wrapped(*legend)]
+    return [*aligned(rows), "", *wrapped(*legend)]
 
 
-def _closing(fit: Fit) -> list[str]:
+def closing(fit: Fit) -> list[str]:
     if fit.r_hat is None:
-        return _wrapped("Every parameter is fixed, so nothing was estimated.", *fit.notes)
+        return wrapped("Every parameter is fixed, so nothing was estimated.", *fit.notes)
     state = "Converged" if fit.converged else "NOT CONVERGED"
     checks = f"{state}: {int(fit.effective_draws):,} effective draws, R-hat {fit.r_hat:.3f}."
-    return _wrapped(f"{checks} Seed {fit.seed}, data {fit.data.sha256[:12]}.", *fit.notes)
+    return wrapped(f"{checks} Seed {fit.seed}, data {fit.data.sha256[:12]}.", *fit.notes)

@@ -28,6 +28,11 @@ def parse(
             f"{sheet.name} has no column {', '.join(absent)}. "
             f"If it has another name there, say so: --column {absent[0]}=NAME."
         )
+    blank = [
+        _converted(sheet.cells[name], lambda text: text.casefold() in MISSING)
+        for name in ("phase", "response")
+    ]
+    sheet.skip((blank[0] == 1) & (blank[1] == 1), "neither a phase nor a response")
     if sheet.cells.empty:
         raise InputError(f"{sheet.name} has no trials.")
     trials = sheet.cells.copy()

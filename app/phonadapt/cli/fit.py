@@ -22,7 +22,10 @@ csv_option = partial(
 @click.command()
 @data_options
 @click.option(
-    "--model", type=click.Choice(["multimodal", "unimodal"]), default="multimodal", show_default=True
+    "--model",
+    type=click.Choice(["multimodal", "unimodal", "hierarchical"]),
+    default="multimodal",
+    show_default=True,
 )
 @click.option("--blocks", type=click.Choice(["all", "first"]), default="all", show_default=True)
 @click.option("--condition", "conditions", multiple=True, help="Fit only this condition. Repeatable.")
@@ -31,10 +34,13 @@ csv_option = partial(
     metavar="NAME=VALUE",
     multiple=True,
     callback=number_pairs,
-    help="Hold kappa, nu, visual_weight or base_rate at a value. Repeatable.",
+    help="Hold kappa, nu, visual_weight, base_rate or a hierarchical term at a value. Repeatable.",
 )
 @click.option("--keep-all", is_flag=True, help="Exclude nobody.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option(
+    "--sweeps", type=click.IntRange(100, 100_000), help="Length of the hierarchical model's chains."
+)
 @csv_option("--predictions", help="Write every test row with its predicted P(first category).")
 @csv_option("--draws", help="Write the posterior draws, for ArviZ or R.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -46,6 +52,7 @@ def command(
     fix: dict[str, float],
     keep_all: bool,
     seed: int,
+    sweeps: int | None,
     predictions: Path | None,
     draws: Path | None,
     as_json: bool,
@@ -69,6 +76,7 @@ def command(
             fix=fix,
             keep_all=keep_all,
             seed=seed,
+            sweeps=sweeps,
             progress=progress,
         )
         if predictions:
