@@ -46,11 +46,13 @@
     return null;
   };
   probe.next = () =>
-    new Promise((resolve) => {
+    new Promise((resolve, reject) => {
+      const stuck = later(() => reject(new Error(`The page is stuck at: ${document.body.innerText}`)), 60_000);
       const observer = new MutationObserver(() => probe.wake());
       probe.wake = () => {
         const want = wanted();
         if (!want) return;
+        clearTimeout(stuck);
         observer.disconnect();
         probe.wake = () => {};
         resolve({ ...want, plays: probe.played.length });

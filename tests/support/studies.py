@@ -82,6 +82,18 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def comes_up(process, port):
+    deadline = time.monotonic() + 120
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            with socket.create_connection(("127.0.0.1", port)):
+                httpx.get(f"http://127.0.0.1:{port}/healthz", timeout=60).raise_for_status()
+            return True
+        except (OSError, httpx.HTTPError):
+            time.sleep(0.05)
+    return False
+
+
 class Server:
     """`phonadapt serve` as a process of its own."""
 
@@ -103,14 +115,8 @@ class Server:
                 process_group=0,
                 cwd=self.folder.parent,
             )
-        deadline = time.monotonic() + 120
-        while self.process.poll() is None and time.monotonic() < deadline:
-            try:
-                with socket.create_connection(("127.0.0.1", self.port)):
-                    httpx.get(f"{self.url}/healthz", timeout=60).raise_for_status()
-                return self
-            except (OSError, httpx.HTTPError):
-                time.sleep(0.05)
+        if comes_up(self.process, self.port):
+            return self
         self.kill()
         raise AssertionError(f"the server did not start:\n{self.log.read_text()}")
 

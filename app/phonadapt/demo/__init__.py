@@ -1,0 +1,1 @@
+"""The demo: a short study that ends in its own results."""

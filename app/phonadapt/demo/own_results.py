@@ -1,0 +1,45 @@
+"""One listener's pre-test and aftereffects, as a picture."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import expit
+
+from phonadapt.store.records import Record
+from phonadapt.study.design import Design
+from phonadapt_analysis.figures import style
+
+
+@style.styled
+def own_figure(design: Design, person: Record, trials: pd.DataFrame) -> Figure:
+    first, second = design.continuum.categories
+    trials = trials.assign(chose_first=trials.response == first)
+    tests = trials[trials.phase == "test"]
+    figure, panels = style.panels(2 if len(tests) else 1, share=False, height=2.2, extra=0.2)
+
+    shares = trials[trials.phase == "pretest"].groupby("stimulus").chose_first.mean()
+    steps = np.linspace(1, design.continuum.steps, 100)
+    style.zero_line(panels[0], 0.5)
+    panels[0].plot(steps, expit(person["slope"] * (person["boundary"] - steps)), color=style.GREY)
+    panels[0].plot(shares.index, shares, "o", color=style.INK)
+    panels[0].set(
+        title="Your pre-test", xlabel="Step", xticks=shares.index, ylabel=f"Share of /{first}/ answers"
+    )
+    if len(tests):
+        _aftereffects(panels[1], tests, first, second)
+    return figure
+
+
+def _aftereffects(panel: Axes, tests: pd.DataFrame, first: str, second: str) -> None:
+    rates = tests.pivot_table("chose_first", ["condition", "exposures"], "visual").reindex(
+        columns=[first, second]
+    )
+    effects = (rates[first] - rates[second]).unstack("condition")
+    style.zero_line(panel)
+    for order, (condition, colour) in enumerate(style.colours(list(effects)).items()):
+        beside = effects.index + 0.12 * order  # equal values would hide each other
+        panel.plot(beside, effects[condition], "o-", color=colour, label=condition, alpha=0.8)
+    panel.set(title="Your aftereffects", xlabel="Exposures", xticks=effects.index, ylim=(-1.1, 1.1))
+    panel.set_ylabel(f"After seeing /{first}/ − after /{second}/")
+    panel.legend()
