@@ -6,6 +6,8 @@ import { sleep, tenths, waitFor } from "./waiting.js";
 
 const HUNG_AFTER_MS = 2000;
 const REFRESHES_KEPT = 15;
+const READINGS_KEPT_MS = 300;
+const TIMER_GRAIN_MS = 2;
 
 export class PlaybackError extends Error {}
 
@@ -16,6 +18,8 @@ export class Player {
   #leadMs;
   /** @type {number[]} the latest gaps between refreshes of the screen */
   #refreshesMs = [];
+  /** @type {{at: number, toPageMs: number}[]} the latest readings of the audio clock */
+  #readings = [];
   /** Called whenever something starts to play. */
   onStart = () => {};
 
@@ -70,8 +74,11 @@ export class Player {
     try {
       return await waitFor(signal, (resolve, reject, over) => {
         const heard = this.#play(sound, firstFrameMs + soundStartMs, over);
-        const seen = this.#draw(clip, firstFrameMs, soundStartMs, dot, over);
-        Promise.all([heard, seen]).then(([{ onset }, drawn]) => resolve({ onset, drawn }), reject);
+        const seen = this.#draw(clip, firstFrameMs, dot, over);
+        Promise.all([heard, seen]).then(([{ onset }, { dotAt, ...counts }]) => {
+          // Timed on the page's clock, as key presses are, so that no press for the dot can seem to precede it.
+          resolve({ onset, drawn: { ...counts, dot_ms: dotAt === null ? null : tenths(dotAt - onset) } });
+        }, reject);
       });
     } finally {
       this.#brush.clearRect(0, 0, this.#canvas.width, this.#canvas.height);
@@ -95,7 +102,14 @@ export class Player {
   /** What to add to a time on the audio clock to get when it is heard, on the page's clock. */
   #toPageMs() {
     const { contextTime = 0, performanceTime = 0 } = this.#audio.getOutputTimestamp();
-    return performanceTime - contextTime * 1000;
+    const at = performance.now();
+    let toPageMs = performanceTime - contextTime * 1000;
+    // Firefox takes the output's delay off both times, so its stamp says that sound is heard as it is made.
+    const impliedDelayMs = this.#audio.currentTime * 1000 + toPageMs - at;
+    if (impliedDelayMs < TIMER_GRAIN_MS) toPageMs += this.latencyMs ?? 0;
+    // The audio clock moves in jumps, so the smallest difference is the freshest.
+    this.#readings = [...this.#readings.filter((reading) => at - reading.at < READINGS_KEPT_MS), { at, toPageMs }];
+    return Math.min(...this.#readings.map((reading) => reading.toPageMs));
   }
 
   /**
@@ -131,12 +145,11 @@ export class Player {
   /**
    * @param {Clip} clip
    * @param {number} firstFrameMs on the audio clock
-   * @param {number} soundStartMs
    * @param {boolean} withDot
    * @param {AbortSignal} signal
-   * @returns {Promise<Drawn>}
+   * @returns {Promise<Omit<Drawn, "dot_ms"> & {dotAt: number | null}>}
    */
-  #draw({ frames, fps, dot }, firstFrameMs, soundStartMs, withDot, signal) {
+  #draw({ frames, fps, dot }, firstFrameMs, withDot, signal) {
     const { width, height } = frames[0];
     if (this.#canvas.width !== width || this.#canvas.height !== height) Object.assign(this.#canvas, { width, height });
     const frameMs = 1000 / fps;
@@ -144,20 +157,21 @@ export class Player {
     let shown = 0;
     let lateMs = 0;
     /** @type {number | null} */
-    let dotMs = null;
+    let dotAt = null;
     let heldUntilMs = -Infinity;
     let lastRefresh = NaN;
     return waitFor(signal, (resolve, reject, over) => {
       const tick = (/** @type {number} */ refresh) => {
         if (over.aborted) return;
-        // Each frame goes to the refresh nearest its time. Waiting for the next one would always be late.
-        const earlyMs = Math.min(this.#refreshMs(refresh - lastRefresh), frameMs) / 2;
+        const refreshMs = Math.min(this.#refreshMs(refresh - lastRefresh), frameMs);
         lastRefresh = refresh;
-        const elapsedMs = performance.now() - this.#toPageMs() - firstFrameMs;
-        const due = elapsedMs + earlyMs < heldUntilMs ? current : Math.floor((elapsedMs + earlyMs) / frameMs);
+        // What is drawn now reaches the screen at its next refresh, so draw the frame that is due then.
+        const seenAt = Math.max(refresh + refreshMs, performance.now());
+        const elapsedMs = seenAt - this.#toPageMs() - firstFrameMs;
+        const due = elapsedMs < heldUntilMs ? current : Math.floor(elapsedMs / frameMs);
         if (due >= frames.length) {
           const av_offset_ms = shown ? tenths(lateMs / shown) : null;
-          return resolve({ frames_shown: shown, frames_dropped: frames.length - shown, av_offset_ms, dot_ms: dotMs });
+          return resolve({ frames_shown: shown, frames_dropped: frames.length - shown, av_offset_ms, dotAt });
         }
         if (due > current) {
           this.#brush.drawImage(frames[due], 0, 0);
@@ -166,9 +180,9 @@ export class Player {
             this.#brush.beginPath();
             this.#brush.arc(dot.x * width, dot.y * height, dot.radius * width, 0, 2 * Math.PI);
             this.#brush.fill();
-            dotMs = tenths(elapsedMs - soundStartMs);
+            dotAt = performance.now();
             // A dot drawn late still gets a whole frame's time, or it could be gone before it is seen.
-            heldUntilMs = elapsedMs + frameMs;
+            heldUntilMs = elapsedMs + frameMs - refreshMs / 2;
           }
           current = due;
           shown += 1;
