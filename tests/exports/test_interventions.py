@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from phonadapt.store import ledger
+from phonadapt.store.codebook import TABLES
 from tests.support.dashboard import questions, report, typing
 from tests.support.sessions import mturk
 from tests.support.studies import exported, make_quick_study, phonadapt
@@ -65,3 +67,36 @@ def test_a_withdrawal_asks_first_and_then_erases_one_person_even_from_the_file(f
     row = exported(folder, "participants")[0]
     assert (row["status"], row["boundary"], row["flags"], usable(folder)) == ("withdrew", "", "", 1)
     assert leaving.session.outcome == "finished"
+
+
+def test_f34_the_linking_table_can_be_deleted_and_no_export_changes(folder, run, each_database):
+    person = run(folder).enrol(mturk("WORKERTOFORGET")).play(alter=typing(q0="I am workertoforget, ok"))
+    report(person, "paste", "pasted WORKERTOFORGET")
+    phonadapt("exclude", folder, "WORKERTOFORGET", "--reason", "WORKERTOFORGET asked")
+    before = [exported(folder, table) for table in TABLES]
+    assert phonadapt("unlink", folder, input="n\n").exit_code == 1
+    assert "Deleted 1 links" in phonadapt("unlink", folder, input="y\n").stdout
+    assert [exported(folder, table) for table in TABLES] == before
+    assert b"workertoforget" not in stored_bytes(folder).lower()
+    assert "Nobody" in phonadapt("withdraw", folder, "WORKERTOFORGET").stderr
+    assert person.session.participant in person.page()
+
+
+def test_unlinking_is_refused_until_everyone_is_paid(tmp_path, run):
+    terms = {"recruiter": "mturk", "reward": 4.5, "partial_pay": 1, "budget": 500}
+    running = run(folder := make_quick_study(tmp_path / "study", recruitment=terms))
+
+    def refusal(*options):
+        return phonadapt("unlink", folder, "--yes", *options).stderr
+
+    person = running.enrol(mturk("WORKER1"))
+    assert "still taking part: 1" in refusal()
+    person.play()
+    assert "has not confirmed: 1" in refusal()
+    with running.database.write() as connection:
+        ledger.owe(connection, ledger.claims(connection, "mturk", "live")[0], "reward", 450, 90)
+    for state in "owed", "failed", "uncertain", "paid":
+        assert "owed, failed or uncertain: 1" in refusal("--ignore-unclaimed")
+        with running.database.write() as connection:
+            assert ledger.move(connection, ledger.entries(connection)[0], state)
+    assert phonadapt("unlink", folder, "--yes").exit_code == 0

@@ -1,10 +1,13 @@
-"""What a researcher may do to one person's record."""
+"""What a researcher may do to people's records."""
 
 from dataclasses import fields
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, func, select, update
 
 from phonadapt.store import tables
+from phonadapt.store.identifiers import Scrubber
+from phonadapt.store.records import scrubbed_answers
+from phonadapt.store.recruiting_tables import ledger
 from phonadapt.store.sessions import Session, exclude
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.exclusions import Exclusion
@@ -45,6 +48,35 @@ def exclude_by_hand(connection: Connection, session: Session, reason: str) -> No
 def undo_exclusion(connection: Connection, session: Session) -> None:
     if not _remove_by_hand(connection, session):
         raise InputError(f"{session.participant} was not excluded by hand. An exclusion by rule stands.")
+
+
+def delete_links(connection: Connection) -> int:
+    """Stored text is scrubbed first, since without the table no export could recognise an id in it."""
+    scrubber, trials = Scrubber.of_study(connection), tables.trials.c
+    for column in (
+        trials.key,
+        trials.key_code,
+        tables.events.c.detail,
+        tables.flags.c.reason,
+        _exclusions.reason,
+        ledger.c.note,
+    ):
+        whose = column.table.c.session_id
+        for session_id, text in connection.execute(
+            select(whose, column).where(column != "").distinct()
+        ).all():
+            if (clean := scrubber.scrub(text, session_id)) != text:
+                connection.execute(
+                    update(column.table).where(whose == session_id, column == text).values({column: clean})
+                )
+    typed = trials.kind == "questionnaire"
+    query = select(_sessions.id, _sessions.version, trials.answers).join_from(tables.trials, tables.sessions)
+    for row in connection.execute(query.where(typed)).all():
+        if (answers := scrubbed_answers(connection, row._asdict(), row.answers, scrubber)) != row.answers:
+            connection.execute(
+                update(tables.trials).where(trials.session_id == row.id, typed).values(answers=answers)
+            )
+    return connection.execute(delete(tables.identities)).rowcount
 
 
 def _remove_by_hand(connection: Connection, session: Session) -> bool:

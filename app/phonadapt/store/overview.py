@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, Select, Table, func, select
 
 from phonadapt.store import tables
 from phonadapt.store.places import standing, status
+from phonadapt.store.recruiting_tables import ledger, promises
 from phonadapt.store.sessions import Mode
 from phonadapt.study.recruitment import Recruitment
 
@@ -43,7 +44,7 @@ class Roster:
     def funnel(self) -> dict[str, int]:
         people = self.people
         return {
-            "Arrived and consented": len(people),
+            "Consented": len(people),
             "Began": sum(each.position > 0 for each in people),
             "Took the pre-test": sum(bool(each.ambiguous_step or each.cell) for each in people),
             "Passed it": sum(each.cell is not None for each in people),
@@ -113,6 +114,22 @@ def failures(connection: Connection, counted: Collection[Mode], most: int = 6) -
     return connection.execute(
         query.group_by(_events.kind, _events.detail).order_by(people.desc(), _events.detail).limit(most)
     ).all()
+
+
+def hourly_pay(connection: Connection) -> dict[bool, int]:
+    """Median cents an hour, by whether people finished: their ledger entries, or else their promise."""
+    entered = select(func.sum(ledger.c.cents)).where(ledger.c.session_id == _sessions.id).scalar_subquery()
+    seconds = _sessions.ended_at - _sessions.enrolled_at
+    query = select(
+        _sessions.outcome == "finished", seconds, entered, promises.c.reward, promises.c.partial_pay
+    )
+    rates = defaultdict(list)
+    for finished, took, cents, reward, partial in connection.execute(
+        _of(query, promises, ["live"]).where(seconds > 0)
+    ):
+        if cents := cents or (reward if finished else partial):
+            rates[finished].append(3600 * cents / took)
+    return {finished: round(median(each)) for finished, each in rates.items()}
 
 
 def usable_curves(connection: Connection, recruitment: Recruitment, counted: Collection[Mode]) -> Curves:

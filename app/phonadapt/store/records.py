@@ -115,12 +115,21 @@ def trial_records(
 
 def answer_rows(connection: Connection, participant: Record, scrubber: Scrubber) -> Iterator[list[Any]]:
     """A row for each question answered, so that no answer is confused with a missing one."""
+    for answers in connection.scalars(_ANSWERS_OF, {"id": participant["id"]}).all():
+        for question, answer in scrubbed_answers(connection, participant, answers, scrubber).items():
+            yield [participant["participant"], question, answer]
+
+
+def scrubbed_answers(
+    connection: Connection, participant: Record, answers: dict[str, str], scrubber: Scrubber
+) -> dict[str, str]:
+    """A choice is the study's own text, so it is left as it is."""
     questions = load_version(connection, participant["version"]).design.questions
     chosen = {question.name for question in questions if question.choices}
-    for answers in connection.scalars(_ANSWERS_OF, {"id": participant["id"]}).all():
-        for question, answer in answers.items():
-            text = answer if question in chosen else scrubber.scrub(answer, participant["id"])
-            yield [participant["participant"], question, text]
+    return {
+        name: answer if name in chosen else scrubber.scrub(answer, participant["id"])
+        for name, answer in answers.items()
+    }
 
 
 def event_rows(connection: Connection, participant: Record, scrubber: Scrubber) -> Iterator[list[Any]]:

@@ -4,11 +4,11 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from phonadapt.web.dashboard import access, actions, pages
+from phonadapt.web.dashboard import access, actions, money, pages
 from phonadapt_analysis.errors import InputError
 
 blueprint = Blueprint("dashboard", __name__, url_prefix="/dashboard")
-for part in access, pages, actions:
+for part in access, pages, actions, money:
     blueprint.register_blueprint(part.blueprint)
 blueprint.before_request(access.guard)
 blueprint.after_request(access.add_headers)

@@ -9,7 +9,7 @@ from phonadapt.store.profile import Profile
 from phonadapt.study.design import Design
 
 WIDTH, HEIGHT = 300, 200
-LEFT, RIGHT, TOP, BOTTOM = 40, 286, 10, 162
+LEFT, RIGHT, TOP, BOTTOM = 42, 286, 10, 162
 TICK_ROOM = 21
 
 

@@ -8,12 +8,16 @@ from typing import Any
 from flask import Blueprint, abort, render_template, request, url_for
 from sqlalchemy import Row
 
+from phonadapt.recruiters import desk
+from phonadapt.recruiters.campaign import terms_of
+from phonadapt.store import ledger
 from phonadapt.store import overview as figures
 from phonadapt.store.interventions import BY_HAND, MAX_REASON_CHARACTERS, find_person
 from phonadapt.store.places import cell_counts
 from phonadapt.store.profile import profile
 from phonadapt.store.sessions import Mode
 from phonadapt.study.hosting import rehearsal_key
+from phonadapt.study.recruitment import money
 from phonadapt.web.dashboard import charts
 from phonadapt.web.site import site
 from phonadapt_analysis.errors import InputError
@@ -39,6 +43,7 @@ def shared_context() -> dict[str, Any]:
         "version": served.version,
         "tests": showing_tests(),
         "link": link,
+        "money": money,
         "ago": partial(_ago, now=time.time()),
         "preview_link": url_for("entry.previews", test=rehearsal_key(served.study.secret)),
     }
@@ -54,6 +59,9 @@ def overview() -> str:
             modes=figures.mode_counts(connection),
             roster=figures.roster(connection, recruitment, counted),
             cells=cell_counts(connection, design, recruitment, counted),
+            progress=desk.progress(connection, served.study),
+            spending=desk.spending(connection, served.study),
+            hourly=figures.hourly_pay(connection),
             delivery=figures.delivery(connection, counted),
             failures=figures.failures(connection, counted),
             charts=charts.adaptation_charts(figures.usable_curves(connection, recruitment, counted), design),
@@ -102,9 +110,13 @@ def participant(name: str) -> str:
         except InputError as error:
             abort(404, str(error))
         person = profile(connection, session, served.study.recruitment)
+        payments = ledger.entries(connection, session.id)
+        currency = terms_of(connection, served.study, session.mode).settings.currency
     return render_template(
         "dashboard/participant.html",
         person=person,
+        payments=payments,
+        currency=currency,
         pretest=charts.pretest_chart(person),
         charts=charts.adaptation_charts(person.curves, person.design),
         by_hand=BY_HAND in person.exclusions,

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from phonadapt.cli._study import folder_argument
+
+
+@click.command("unlink")
+@folder_argument
+@click.option(
+    "--ignore-unclaimed", is_flag=True, help="Do not wait for people who never handed in their work."
+)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def command(folder: Path, ignore_unclaimed: bool, yes: bool) -> None:
+    """Delete the table that links recruiters' ids to the data."""
+    from phonadapt.recruiters.unlinking import require_settled, unlink
+    from phonadapt.store.migrate import open_database
+    from phonadapt.study.folder import load_study
+
+    study = load_study(folder)
+    with open_database(study) as database:
+        with database.read() as connection:
+            require_settled(connection, study, ignore_unclaimed)
+        if not yes:
+            click.echo("Afterwards nobody can be paid, found by their id, or recognised as a repeat.")
+            click.confirm("Delete the linking table for good?", abort=True)
+        deleted = unlink(study, database, ignore_unclaimed)
+    click.echo(f"Deleted {deleted} links. Backups and psiTurk exports made before now still hold them.")
