@@ -10,6 +10,7 @@ from phonadapt_analysis.beliefs import Parameters, log_odds
 __all__ = ["FAULTS", "Listener", "Parameters"]
 
 FAULTS = ("end steps", "boundary", "catch")
+HIT_RATE, INATTENTIVE_HIT_RATE, FALSE_ALARM_RATE = 0.995, 0.1, 0.002
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,8 @@ class Listener:
 
     def notices(self, dot: bool) -> bool:
         """Whether Space is pressed for an exposure."""
-        hit_rate = 0.1 if self.fault == "catch" else 0.995
-        return self.rng.random() < (hit_rate if dot else 0.002)
+        hit_rate = INATTENTIVE_HIT_RATE if self.fault == "catch" else HIT_RATE
+        return self.rng.random() < (hit_rate if dot else FALSE_ALARM_RATE)
 
     def _answer(self, odds: float) -> bool:
         guessing = self.fault == "end steps"

@@ -1,0 +1,112 @@
+"""The models that are compared. Each is fitted to `train`, and gives P(first category) for `wanted`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from phonadapt_analysis import modes
+from phonadapt_analysis.beliefs import log_odds
+from phonadapt_analysis.comparison import regression
+from phonadapt_analysis.comparison.folds import Splitter
+from phonadapt_analysis.fitting import fixed_values
+from phonadapt_analysis.hierarchical import laplace
+from phonadapt_analysis.hierarchical.panel import Panel
+from phonadapt_analysis.likelihood import Counts
+from phonadapt_analysis.posterior import Posterior, Prior
+from phonadapt_analysis.results import DESIGN
+
+DRAWS = 200
+# Log kappa and log nu, where each of the papers' model's stories is told.
+CONFIDENCE_STARTS = [(0.7, 6.0), (8.0, 5.0), (2.0, 2.0)]
+
+Columns = dict[str, NDArray]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`train` and `wanted` are rows of the panel, and only `train` has answers."""
+
+    panel: Panel
+    train: pd.DataFrame
+    wanted: pd.DataFrame
+    splitter: Splitter
+    rng: np.random.Generator
+
+
+def no_adaptation(task: Task) -> NDArray:
+    """The pre-test curve, with the same standing bias at test that the other models are allowed."""
+    return _best_curve(task, lambda rows, values: _pretest_odds(rows) + values[0], [0.0])
+
+
+def additive(task: Task) -> NDArray:
+    """Recalibration and selective adaptation as separate processes whose effects add.
+
+    Recalibration grows with the conflict between face and sound, and levels off. Selective adaptation keeps
+    growing with the log of the exposures, and faster the further the adaptor is from the boundary.
+    """
+    steps = task.panel.data.steps
+
+    def odds(rows: Columns, values: NDArray) -> NDArray:
+        bias, recalibration, fatigue, fatigue_by_sound, rise, onset = values
+        seen, exposures, half = np.where(rows["seen_first"], 1, -1), rows["exposures"], (steps - 1) / 2
+        conflict = np.abs(rows["adaptor"] - np.where(rows["seen_first"], 1, steps)) / half
+        pull = recalibration * seen * conflict * exposures / (exposures + np.exp(rise))
+        push = seen * fatigue + fatigue_by_sound * (rows["boundary"] - rows["adaptor"]) / half
+        return _pretest_odds(rows) + bias + pull - push * np.log1p(exposures / np.exp(onset))
+
+    return _best_curve(task, odds, [0.0, 1.0, 0.2, 0.2, 0.5, 2.5])
+
+
+def belief_updating(model: str, task: Task) -> NDArray:
+    """The papers' model at its best mode."""
+    data = task.panel.data
+    posterior = Posterior(Counts(task.train, data.steps), fixed_values(None, model, data), Prior())
+    starts = np.zeros((len(CONFIDENCE_STARTS), len(posterior.free)))
+    starts[:, :2] = CONFIDENCE_STARTS
+    points, heights = modes.climb(posterior, starts)
+    best = posterior.parameters(points[[heights.argmax()]])
+    return expit(log_odds(best, steps=data.steps, **_columns(task.wanted)))
+
+
+def hierarchical(task: Task) -> NDArray:
+    """Averaged over the normal approximation to its posterior."""
+    panel, answers = task.panel, task.train.chose_first
+    model = panel.model(answers, panel.implied(answers, {}))
+    points = laplace.find_peaks(model)[0].draw(task.rng, DRAWS)
+    return panel.predict(model, points, task.wanted.index).to_numpy()
+
+
+def _columns(rows: pd.DataFrame) -> Columns:
+    return {name: rows[name].to_numpy() for name in DESIGN}
+
+
+def _pretest_odds(rows: Columns) -> NDArray:
+    return rows["slope"] * (rows["boundary"] - rows["stimulus"])
+
+
+def _best_curve(task: Task, odds: Callable[[Columns, NDArray], NDArray], start: list[float]) -> NDArray:
+    cells = task.train.groupby(DESIGN).chose_first.agg(["size", "sum"]).reset_index()
+    columns, answers, firsts = _columns(cells), cells["size"].to_numpy(float), cells["sum"].to_numpy(float)
+
+    def loss(values: NDArray) -> float:
+        predicted = odds(columns, values)
+        return (answers @ np.logaddexp(0, predicted) - firsts @ predicted) / len(task.train)
+
+    best = minimize(loss, start, method="L-BFGS-B", bounds=[(-10, 10)] * len(start), tol=1e-7)
+    return expit(odds(_columns(task.wanted), best.x))
+
+
+CONTENDERS: dict[str, Callable[[Task], NDArray]] = {
+    "no adaptation": no_adaptation,
+    "unimodal": partial(belief_updating, "unimodal"),
+    "multimodal": partial(belief_updating, "multimodal"),
+    "additive": additive,
+    "hierarchical": hierarchical,
+    "regression": lambda task: regression.predict(task.train, task.wanted, task.splitter, task.rng),
+}

@@ -1,0 +1,34 @@
+"""Ways to hold trials out. Each gives a fold for every row, and none looks at an answer."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Splitter = Callable[[pd.DataFrame, int, np.random.Generator], NDArray]
+
+
+def by_block(rows: pd.DataFrame, folds: int, rng: np.random.Generator) -> NDArray:
+    """Repeats of a type of block take turns, so two folds are the odd and the even repeats.
+
+    A listener with too few repeats for that has their blocks dealt out at random.
+    """
+    grouped = rows.groupby(["participant", "block"], observed=True)
+    blocks = grouped[["condition", "seen_first"]].first().reset_index()
+    repeat = blocks.groupby(["participant", "condition", "seen_first"], observed=True).cumcount()
+    listener = pd.factorize(blocks.participant)[0]
+    enough = repeat.groupby(listener).transform("max") >= folds - 1
+    shuffled = pd.Series(rng.random(len(blocks))).groupby(listener).rank().astype(int)
+    return np.where(enough, repeat, shuffled + listener)[grouped.ngroup()] % folds
+
+
+def by_listener(rows: pd.DataFrame, folds: int, rng: np.random.Generator) -> NDArray:
+    """Dealt out by the condition that they met first, so that every fold has each condition."""
+    grouped = rows.groupby("participant", observed=True)
+    first = pd.factorize(grouped.condition.first())[0]
+    turn = np.lexsort([rng.random(len(first)), first]).argsort()
+    return turn[grouped.ngroup()] % folds
+
+
+SPLITTERS: dict[str, Splitter] = {"blocks": by_block, "listeners": by_listener}

@@ -1,0 +1,133 @@
+"""Cross-validated log loss, with standard errors over listeners."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from phonadapt_analysis.comparison.contenders import CONTENDERS, Task
+from phonadapt_analysis.comparison.folds import SPLITTERS, Splitter
+from phonadapt_analysis.conditions import with_conditions
+from phonadapt_analysis.errors import InputError, NotApplicable
+from phonadapt_analysis.fitting import require_answers
+from phonadapt_analysis.hierarchical.panel import Panel
+from phonadapt_analysis.progress import Progress, silent
+from phonadapt_analysis.readers import Source, read
+from phonadapt_analysis.summary import aligned, wrapped
+
+FEWEST_LISTENERS = 4
+SUREST = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """`table` has a row for each way of holding out and each model, best first.
+
+    `behind` is a model's log loss less the best one's. Its standard error is paired, so it is the one to use
+    in judging a gap.
+    """
+
+    table: pd.DataFrame
+    listeners: int
+    responses: int
+    excluded: dict[str, list[str]]
+    folds: int
+    seed: int
+    notes: tuple[str, ...]
+
+    def winner(self, held_out: str) -> str:
+        return self.table.model[self.table.held_out == held_out].iloc[0]
+
+    def verdict(self, held_out: str) -> str:
+        rows = self.table[self.table.held_out == held_out].iloc[1:]
+        close = ", ".join(rows.model[rows.behind <= 2 * rows.behind_se])
+        rest = f"not clearly better than {close}" if close else "by more than two standard errors"
+        return f"On held-out {held_out}, {self.winner(held_out)} predicts best, {rest}."
+
+    def to_json(self) -> dict[str, Any]:
+        scores = {
+            str(held_out): rows.drop(columns="held_out").set_index("model").to_dict("index")
+            for held_out, rows in self.table.groupby("held_out")
+        }
+        about = {name: value for name, value in vars(self).items() if name != "table"}
+        return about | {"held_out": scores, "winners": {name: self.winner(name) for name in scores}}
+
+    def summary(self) -> str:
+        sections = [
+            wrapped(
+                f"Log loss of held-out answers (lower is better; guessing scores 0.693): {self.listeners:,} "
+                f"listeners, {self.responses:,} answers, {self.folds} folds. "
+                "Standard errors are over listeners."
+            )
+        ]
+        for held_out, rows in self.table.groupby("held_out"):
+            lines = [
+                [model, f"{loss:.3f} ± {se:.3f}", f"{behind:.3f} ± {behind_se:.3f}" if behind else "-"]
+                for _, model, loss, se, behind, behind_se in rows.itertuples(index=False)
+            ]
+            heading = [f"held-out {held_out}", "log loss", "behind the best"]
+            sections.append([*aligned([heading, *lines]), *wrapped(self.verdict(str(held_out)))])
+        return "\n\n".join("\n".join(lines) for lines in [*sections, wrapped(*self.notes)] if lines)
+
+    __repr__ = summary
+
+
+def compare(
+    data: Source, *, folds: int = 2, keep_all: bool = False, seed: int = 0, progress: Progress = silent
+) -> Comparison:
+    """Score every model on held-out blocks, and on held-out listeners of whom only the pre-test is known."""
+    data = with_conditions(read(data, progress=progress))
+    tests = data.tests(keep_all=keep_all)
+    if folds < 2:
+        raise InputError(f"Cross-validation needs at least 2 folds, not {folds}.")
+    require_answers(data, tests, keep_all)
+    answers = tests.chose_first.dropna()
+    names = pd.Index(tests.participant[answers.index].astype(object).unique())
+    if len(names) < (needed := max(FEWEST_LISTENERS, folds)):
+        raise NotApplicable(
+            f"Comparing models needs {needed} listeners with answers; there are {len(names)}."
+        )
+    panel, notes = Panel(data, names), list(data.notes)
+    rows = panel.rows.loc[answers.index].assign(chose_first=answers)
+    ways = dict(SPLITTERS)
+    if rows.groupby("listener").block.nunique().max() < 2:
+        del ways["blocks"]
+        notes.append("Each listener has one block, so only whole listeners could be held out.")
+    tables: list[pd.DataFrame] = []
+    for held_out, splitter in ways.items():
+        rng = np.random.default_rng(seed)
+        fold = splitter(rows, folds, rng)
+        predicted = pd.DataFrame(np.nan, rows.index, list(CONTENDERS))
+        for number in np.unique(fold):
+            progress(f"Holding out {held_out}", (len(tables) + number / folds) / len(ways))
+            predicted[fold == number] = predict_held_out(panel, rows, fold == number, splitter, rng)
+        tables.append(scores(rows, predicted).assign(held_out=held_out))
+    table = pd.concat(tables).set_index("held_out").reset_index()
+    return Comparison(table, len(names), len(rows), data.excluded(keep_all), folds, seed, tuple(notes))
+
+
+def predict_held_out(
+    panel: Panel, rows: pd.DataFrame, held: NDArray, splitter: Splitter, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Each model's predictions for the `held` rows, whose answers are wiped before any model sees them."""
+    task = Task(panel, rows[~held], rows[held].assign(chose_first=np.nan, response=""), splitter, rng)
+    return pd.DataFrame({name: contender(task) for name, contender in CONTENDERS.items()}, task.wanted.index)
+
+
+def scores(rows: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+    """A row for each column of `predicted`, best first."""
+    given = predicted.where(rows.chose_first == 1, 1 - predicted, axis=0).clip(lower=SUREST)
+    by_listener = pd.DataFrame(-np.log(given)).groupby(rows.listener)
+    sums, counts = by_listener.sum(), by_listener.size().to_numpy()
+
+    def mean_and_error(sums: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+        mean = sums.sum() / counts.sum()
+        squares = ((sums - np.outer(counts, mean)) ** 2).sum()
+        return mean, (squares * len(counts) / (len(counts) - 1)) ** 0.5 / counts.sum()
+
+    loss, error = mean_and_error(sums)
+    behind, behind_error = mean_and_error(sums.sub(sums[loss.idxmin()], axis=0))
+    table = pd.DataFrame({"log_loss": loss, "se": error, "behind": behind, "behind_se": behind_error})
+    return table.sort_values("log_loss").rename_axis("model").reset_index()

@@ -1,0 +1,1 @@
+"""Belief updating with listeners who differ, lapse, drift and carry something over between blocks."""

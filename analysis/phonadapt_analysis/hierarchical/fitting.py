@@ -1,0 +1,161 @@
+"""Fitting the hierarchical model: find the modes, sample, then compare the groups."""
+
+from collections.abc import Collection, Mapping
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import ndtri, softmax
+
+from phonadapt_analysis.beliefs import Parameters
+from phonadapt_analysis.errors import InputError
+from phonadapt_analysis.fitting import require_answers
+from phonadapt_analysis.hierarchical import laplace, sampler
+from phonadapt_analysis.hierarchical.model import NAMES, Model
+from phonadapt_analysis.hierarchical.panel import Panel
+from phonadapt_analysis.hierarchical.results import HierarchicalFit
+from phonadapt_analysis.hierarchical.terms import BLOCK_SPREADS, FROM_PRETEST, TERMS, checked
+from phonadapt_analysis.modes import story
+from phonadapt_analysis.progress import Progress
+from phonadapt_analysis.readers import Source, read
+from phonadapt_analysis.results import Estimate, Interval, Mode
+
+QUANTILES = [0.5, 0.025, 0.975]
+RIVAL_MASS = 0.1  # a mode with this much gets chains of its own
+MOST_GROUPS = 8
+ENOUGH_DRAWS, MOST_R_HAT = 100, 1.05
+UNINFORMED = 0.85  # a posterior this wide, as a share of the prior, has learned nothing
+
+
+def fit_hierarchical(
+    data: Source,
+    blocks: str,
+    conditions: Collection[str] | None,
+    fix: Mapping[str, float] | None,
+    keep_all: bool,
+    seed: int,
+    sweeps: int | None,
+    progress: Progress,
+) -> HierarchicalFit:
+    """As `fit`. A parameter in `fix` has that value for every listener. More `sweeps` give more draws."""
+    data = read(data, progress=progress)
+    fixed = {name: checked(name, value) for name, value in (fix or {}).items()}
+    if clash := fixed.keys() & FROM_PRETEST:
+        raise InputError(f"{min(clash)} is each listener's own, from their pre-test, and cannot be fixed.")
+    sweeps = sampler.SWEEPS if sweeps is None else sweeps
+    if sweeps < sampler.FEWEST_SWEEPS:
+        raise InputError(f"sweeps must be at least {sampler.FEWEST_SWEEPS}, not {sweeps}.")
+    tests = data.tests(blocks, conditions, keep_all)
+    kept = data.listeners.index.difference(list(data.excluded(keep_all)), sort=False)
+    panel = Panel(data, kept)
+    model = panel.model(tests.chose_first, panel.implied(tests.chose_first, fixed))
+    if kept.empty or set(model.spreads + model.free) - set(FROM_PRETEST):
+        require_answers(data, tests, keep_all)
+
+    progress("Finding the modes", 0)
+    peaks = laplace.find_peaks(model)
+    mass = softmax([peak.log_evidence for peak in peaks])
+    rivals = [peak for peak, share in zip(peaks, mass, strict=True) if share >= RIVAL_MASS]
+    drawn = sampler.sample(rivals, np.random.default_rng(seed), sweeps, progress)
+    notes, convergence = list(data.notes), drawn.convergence
+    if not (converged := convergence.effective_draws >= ENOUGH_DRAWS and convergence.r_hat <= MOST_R_HAT):
+        notes.append(f"Before you report these figures, run the chains for longer: --sweeps {4 * sweeps}.")
+    groups = data.listeners.group[kept].fillna("").astype(str)
+    if groups.nunique() > MOST_GROUPS:
+        notes.append(f"There are more than {MOST_GROUPS} groups, so they were not compared.")
+    return HierarchicalFit(
+        model="hierarchical",
+        data=data,
+        tests=tests,
+        blocks=blocks,
+        conditions=None if conditions is None else tuple(conditions),
+        keep_all=keep_all,
+        seed=seed,
+        parameters=_population(model, drawn),
+        spreads={name: _spread(model, drawn, name) for name in model.pooled},
+        by_listener=_by_listener(model, drawn.points, kept),
+        groups=_group_differences(panel, tests.chose_first, peaks[0], groups),
+        modes=[_mode(peak, share) for peak, share in zip(peaks, mass, strict=True)],
+        draws=_draws(model, drawn),
+        resamples=None,
+        effective_draws=convergence.effective_draws,
+        r_hat=convergence.r_hat,
+        converged=converged,
+        notes=tuple(notes),
+        panel=panel,
+        peak=peaks[0],
+        points=drawn.points,
+    )
+
+
+def _population(model: Model, drawn: sampler.Draws) -> dict[str, Estimate]:
+    estimates = {}
+    for name in [*TERMS, *BLOCK_SPREADS]:
+        if name in model.fixed:
+            value = model.fixed[name]
+            estimates[name] = Estimate(value, Interval(value, value), fixed=True)
+        elif name in BLOCK_SPREADS:
+            estimates[name] = _spread(model, drawn, name)
+        else:
+            term, values = model.terms[name], drawn.centres[..., model.free.index(name)]
+            median, low, high = term.natural(np.quantile(values, QUANTILES)).tolist()
+            unknown = bool(values.std() > UNINFORMED * term.sd)
+            # A confidence this far beyond the exposures predicts the same as any greater one.
+            rigid = name in ("kappa", "nu") and bool(high > 100 * model.cells.trials["exposures"].max())
+            estimates[name] = Estimate(median, Interval(low, high, unknown and not rigid, unknown or rigid))
+    return estimates
+
+
+def _spread(model: Model, drawn: sampler.Draws, name: str) -> Estimate:
+    median, low, high = np.quantile(drawn.spreads[..., model.spreads.index(name)], QUANTILES).tolist()
+    return Estimate(median, Interval(low, high))
+
+
+def _by_listener(model: Model, points: NDArray, names: pd.Index) -> pd.DataFrame:
+    ends = [
+        TERMS[name].natural(np.quantile(points[..., NAMES.index(name)], QUANTILES, 0))
+        for name in model.pooled
+    ]
+    index = pd.MultiIndex.from_product([names, model.pooled], names=["participant", "parameter"])
+    return pd.DataFrame(np.transpose(ends, (2, 0, 1)).reshape(-1, 3), index, ["median", "low", "high"])
+
+
+def _group_differences(
+    panel: Panel, answers: pd.Series, peak: laplace.Peak, groups: pd.Series
+) -> pd.DataFrame:
+    """Each pair of groups on the unbounded scale, from a second fit that gives each group its own centres."""
+    member, names = pd.factorize(groups, sort=True)
+    rows = []
+    if 1 < len(names) <= MOST_GROUPS:
+        model = panel.model(answers, peak.model.fixed, member)
+        start = np.r_[peak.centres, model.prior_mean[len(peak.centres) :]]
+        found = laplace.climb(model, start, peak.spreads, peak.deviations)
+        shape = (len(names), len(model.pooled), -1)
+        offsets = found.centres[len(model.free) :].reshape(shape)
+        roots = found.normal.centre_root[len(model.free) :].reshape(shape)
+        for one, other in combinations(range(len(names)), 2):
+            reaches = ndtri(0.975) * np.linalg.norm(roots[other] - roots[one], axis=1)
+            for name, [gap], reach in zip(model.pooled, offsets[other] - offsets[one], reaches, strict=True):
+                rows.append(
+                    (names[other], names[one], name, TERMS[name].scale, gap, gap - reach, gap + reach)
+                )
+    return pd.DataFrame(rows, columns=["group", "against", "parameter", "scale", "difference", "low", "high"])
+
+
+def _mode(peak: laplace.Peak, mass: float) -> Mode:
+    free = zip(peak.model.free, peak.centres, strict=True)
+    values = peak.model.fixed | {name: float(TERMS[name].natural(value)) for name, value in free}
+    believed = Parameters(*(values[name] for name in Parameters._fields))
+    told = story(believed, peak.model.cells.trials["exposures"])
+    return Mode(believed, peak.log_likelihood, float(mass), None, told)
+
+
+def _draws(model: Model, drawn: sampler.Draws) -> pd.DataFrame:
+    chain, iteration = np.indices(drawn.centres.shape[:2]).reshape(2, -1) + 1
+    table = {".chain": chain, ".iteration": iteration}
+    for index, name in enumerate(model.free):
+        table[name] = TERMS[name].natural(drawn.centres[..., index].ravel())
+    for index, name in enumerate(model.spreads):
+        table[name if name in BLOCK_SPREADS else f"{name}_spread"] = drawn.spreads[..., index].ravel()
+    return pd.DataFrame(table).assign(**model.fixed)

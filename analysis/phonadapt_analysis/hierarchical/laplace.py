@@ -1,0 +1,168 @@
+"""The normal approximation to the posterior. Listeners are independent given the population, so each
+costs one small matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phonadapt_analysis.hierarchical.model import Model, Quadratic
+
+# Where to start looking: the means shift, or the variances widen.
+STARTS = ({"kappa": 2.0, "nu": 400.0, "visual_weight": 0.6}, {"kappa": 2000.0, "nu": 100.0})
+ITERATIONS = 60
+SETTLED = 0.01
+
+
+def times(matrices: NDArray, vectors: NDArray) -> NDArray:
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+class Normal:
+    """The posterior given the spreads, were the likelihood quadratic. Spreads may have leading axes.
+
+    It maps standard normal noise to centres, and to deviations given the centres, and back.
+    """
+
+    def __init__(self, model: Model, quadratic: Quadratic, spreads: NDArray) -> None:
+        linear, information = quadratic
+        varying, design = model.varying, model.design
+        scale = model.scale(spreads)[..., None, :]
+        coupling = information @ design
+        own = information[:, varying][:, :, varying] * (scale[..., None] * scale[..., None, :])
+        self.factor = np.linalg.cholesky(own + np.eye(len(varying)))
+        self.root = _inverse_lower(self.factor).mT
+        self.offset = times(self.root.mT, scale * linear[:, varying])
+        self.pull = self.root.mT @ (scale[..., None] * coupling[:, varying])
+
+        pull = self.pull.reshape(*spreads.shape[:-1], -1, design.shape[-1])
+        precision = (design.mT @ coupling).sum(axis=0) - pull.mT @ pull + np.diag(model.prior_sd**-2)
+        evidence = times(design.mT, linear).sum(axis=0) + model.prior_mean / model.prior_sd**2
+        evidence = evidence - times(pull.mT, self.offset.reshape(pull.shape[:-1]))
+        self.centre_factor = np.linalg.cholesky(precision)
+        self.centre_root = np.linalg.inv(self.centre_factor).mT
+        self.centre = times(self.centre_root, times(self.centre_root.mT, evidence))
+        self.log_volume = -_log_determinant(self.factor).sum(axis=-1) - _log_determinant(self.centre_factor)
+
+    def centres(self, noise: NDArray) -> NDArray:
+        return self.centre + times(self.centre_root, noise)
+
+    def deviations(self, centres: NDArray, noise: NDArray | float) -> NDArray:
+        return times(self.root, self.offset - times(self.pull, centres[..., None, :]) + noise)
+
+    def noise(self, centres: NDArray, deviations: NDArray) -> tuple[NDArray, NDArray]:
+        own = times(self.factor.mT, deviations) - self.offset + times(self.pull, centres[..., None, :])
+        return times(self.centre_factor.mT, centres - self.centre), own
+
+    def deviation_variance(self) -> NDArray:
+        """With the centres' uncertainty included."""
+        return (self.root**2).sum(axis=-1) + ((self.root @ self.pull @ self.centre_root) ** 2).sum(axis=-1)
+
+    def take(self, other: "Normal", which: NDArray) -> None:
+        """Become `other` along the leading axis where `which` holds."""
+        for name, values in vars(self).items():
+            values[which] = getattr(other, name)[which]
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A mode, with the approximation around it. `log_evidence` compares modes of one model."""
+
+    model: Model
+    centres: NDArray
+    spreads: NDArray
+    deviations: NDArray
+    quadratic: Quadratic
+    normal: Normal
+    log_likelihood: float
+    log_evidence: float
+
+    def draw(self, rng: np.random.Generator, count: int) -> NDArray:
+        """Listeners' points, in mirrored pairs so that averages settle sooner."""
+        shapes = self.centres.shape, self.deviations.shape
+        noise = [np.concatenate([half := rng.normal(size=(count // 2, *shape)), -half]) for shape in shapes]
+        centres = self.normal.centres(noise[0])
+        return self.model.points(centres, self.spreads, self.normal.deviations(centres, noise[1]))
+
+
+def find_peaks(model: Model) -> list[Peak]:
+    """The distinct modes, best first."""
+    peaks = []
+    for start in STARTS if "kappa" in model.free else STARTS[:1]:
+        centres = model.prior_mean.copy()
+        for name in start.keys() & model.free:
+            centres[model.free.index(name)] = model.terms[name].unbounded(start[name])
+        peaks.append(climb(model, centres, model.spread_scale / 3))
+    best, *others = sorted(peaks, key=lambda peak: -peak.log_evidence)
+    apart = (np.linalg.norm(best.normal.centre_factor.T @ (peak.centres - best.centres)) for peak in others)
+    return [best, *(peak for peak, distance in zip(others, apart, strict=True) if distance > 3)]
+
+
+def climb(
+    model: Model,
+    centres: NDArray,
+    spreads: NDArray,
+    deviations: NDArray | None = None,
+    hold_spreads: bool = False,
+) -> Peak:
+    """Scoring steps for centres and deviations, in turn with fixed-point steps for the spreads."""
+    if deviations is None:
+        deviations = np.zeros((model.listeners, len(model.varying)))
+    for iteration in range(ITERATIONS):
+        quadratic = model.quadratic(model.points(centres, spreads, deviations))
+        normal = Normal(model, quadratic, spreads)
+        centres, deviations, gain = _uphill(model, normal, centres, spreads, deviations)
+        if iteration < 2:
+            continue
+        scale = model.scale(spreads)
+        share = spreads[:, None] ** 2 * model.shares / scale**2
+        found = share @ (deviations**2).sum(axis=0) + 1
+        known = share @ (1 - normal.deviation_variance()).sum(axis=0) + (spreads / model.spread_scale) ** 2
+        ratio = np.ones(1) if hold_spreads else np.sqrt(found / np.maximum(known, 1e-9)).clip(0.5, 2)
+        if gain < SETTLED * model.listeners and np.abs(np.log(ratio)).max() < SETTLED:
+            break
+        spreads = spreads * ratio
+        deviations = deviations * scale / model.scale(spreads)
+    points = model.points(centres, spreads, deviations)
+    quadratic = model.quadratic(points)
+    normal = Normal(model, quadratic, spreads)
+    height = model.log_likelihood(points[None]).sum() - (deviations**2).sum() / 2
+    likelihood = height - _log_determinant(normal.factor).sum()
+    evidence = height + normal.log_volume + model.log_prior(centres, spreads) + np.log(spreads).sum()
+    return Peak(model, centres, spreads, deviations, quadratic, normal, float(likelihood), float(evidence))
+
+
+def _uphill(
+    model: Model, normal: Normal, centres: NDArray, spreads: NDArray, deviations: NDArray
+) -> tuple[NDArray, NDArray, float]:
+    """The best of several step lengths: one for the centres, and then one for each listener."""
+    lengths = np.array([0, 1, 0.4, 0.1])
+    step = normal.centre - centres
+    own_step = normal.deviations(centres, 0) - deviations
+    following = normal.deviations(normal.centre, 0) - deviations - own_step
+    step, following = (part / max(1, np.abs(step).max() / 1.5) for part in (step, following))
+
+    def heights(centres: NDArray, deviations: NDArray) -> NDArray:
+        points = model.points(centres, spreads, deviations)
+        return model.log_likelihood(points) - (deviations**2).sum(axis=-1) / 2
+
+    own = heights(centres, deviations + lengths[:, None, None] * own_step)
+    deviations = deviations + lengths[own.argmax(axis=0), None] * own_step
+    tried = centres + lengths[:, None] * step, deviations + lengths[:, None, None] * following
+    total = heights(*tried).sum(axis=1) + model.log_prior(tried[0], np.tile(spreads, (len(lengths), 1)))
+    best = total.argmax()
+    return tried[0][best], tried[1][best], total[best] - own[0].sum() - model.log_prior(centres, spreads)
+
+
+def _log_determinant(triangles: NDArray) -> NDArray:
+    return np.log(np.diagonal(triangles, axis1=-2, axis2=-1)).sum(axis=-1)
+
+
+def _inverse_lower(triangles: NDArray) -> NDArray:
+    """Row by row for the whole stack, which is several times as fast as a LAPACK call for each."""
+    inverse = np.zeros_like(triangles)
+    for row in range(triangles.shape[-1]):
+        inverse[..., row, :row] = -(triangles[..., row, None, :row] @ inverse[..., :row, :row])[..., 0, :]
+        inverse[..., row, row] = 1
+        inverse[..., row, : row + 1] /= triangles[..., row, row, None]
+    return inverse

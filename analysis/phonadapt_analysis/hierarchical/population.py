@@ -1,0 +1,92 @@
+"""A population of listeners to simulate: the median listener, and how far others differ."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phonadapt_analysis.beliefs import Parameters
+from phonadapt_analysis.errors import InputError
+from phonadapt_analysis.hierarchical.terms import BLOCK_SPREADS, FROM_PRETEST, TERMS, checked
+
+POOLED = [name for name, term in TERMS.items() if term.spread]
+# The median listener and the spread, rounded from our hierarchical fit to Vroomen et al. (2007).
+VROOMEN = {
+    "kappa": (9.0, 2.9),
+    "nu": (320.0, 1.2),
+    "visual_weight": (0.67, 0.8),
+    "base_rate": (0.6, 1.0),
+    "boundary": (5.4, 0.8),
+    "slope": (2.7, 0.25),
+    "visual_bias": (0.0, 0.4),
+    "face_asymmetry": (0.09, 0.0),
+    "lapse": (0.012, 1.3),
+    "carry_over": (1.0, 0.0),
+    "carry_over_span": (45.0, 0.0),
+    "block_noise": (0.9, 0.0),
+    "drift": (0.35, 0.0),
+}
+BEYOND_THE_PAPERS = ("visual_bias", "face_asymmetry", "lapse", "carry_over", *BLOCK_SPREADS)
+
+
+@dataclass(frozen=True)
+class Population:
+    """`values` are natural. `spreads` are standard deviations on the unbounded scales."""
+
+    values: dict[str, float]
+    spreads: dict[str, float]
+
+    @classmethod
+    def like_vroomen(cls, steps: int) -> Self:
+        values = {name: value for name, (value, _) in VROOMEN.items()}
+        spreads = {name: VROOMEN[name][1] for name in POOLED}
+        stretch = (steps - 1) / 8
+        values |= {"boundary": 1 + (values["boundary"] - 1) * stretch, "slope": values["slope"] / stretch}
+        return cls(values, spreads | {"boundary": spreads["boundary"] * stretch})
+
+    def changed(self, values: Mapping[str, float], spreads: Mapping[str, float] | None = None) -> Self:
+        for name, spread in (spreads or {}).items():
+            if name not in POOLED:
+                raise InputError(f"{name!r} has no spread; choose from {', '.join(POOLED)}.")
+            if not 0 <= spread <= 10:
+                raise InputError(f"The spread of {name} must be from 0 to 10, not {spread:g}.")
+        given = {name: checked(name, value) for name, value in values.items()}
+        return type(self)(self.values | given, self.spreads | dict(spreads or {}))
+
+    def as_in_the_papers(self) -> Self:
+        """Listeners differ only in their pre-tests, and do nothing but update beliefs."""
+        alike = dict.fromkeys(set(POOLED) - set(FROM_PRETEST), 0.0)
+        return self.changed(dict.fromkeys(BEYOND_THE_PAPERS, 0.0) | Parameters()._asdict(), alike)
+
+    def without_faces(self) -> Self:
+        weights = {"visual_weight": 0.0, "visual_bias": 0.0}
+        return self.changed(weights | {"face_asymmetry": 0.0}, weights)
+
+    def like_pilot(self, path: Path, steps: int) -> Self:
+        """From the output of `fit --json`. What the pilot did not estimate stays as it is."""
+        try:
+            pilot: dict[str, Any] = json.loads(path.read_bytes())
+            if pilot["steps"] != steps:
+                raise InputError(f"The pilot had {pilot['steps']} steps, and this study has {steps}.")
+            if pilot["model"] == "hierarchical":
+                values = {name: float(each["median"]) for name, each in pilot["parameters"].items()}
+                spreads = {name: float(each["median"]) for name, each in pilot["spreads"].items()}
+                return self.changed(values, dict.fromkeys(POOLED, 0.0) | spreads)
+            # The best mode, because medians taken across two modes may describe no listener at all.
+            return self.changed({name: float(pilot["modes"][0][name]) for name in Parameters._fields})
+        except InputError:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not the output of `phonadapt fit --json`.") from error
+
+    def draw(self, rng: np.random.Generator, listeners: int, blocks: int) -> tuple[NDArray, NDArray]:
+        """Unbounded values by listener and term, and biases by listener and block."""
+        centres = [term.unbounded(self.values[name]) for name, term in TERMS.items()]
+        own = rng.normal(centres, [self.spreads.get(name, 0) for name in TERMS], (listeners, len(TERMS)))
+        noise, moves = rng.normal(size=(2, listeners, blocks))
+        walk = moves.cumsum(axis=1) - moves[:, :1]
+        return own, self.values["block_noise"] * noise + self.values["drift"] * walk

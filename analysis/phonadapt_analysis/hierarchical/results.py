@@ -1,0 +1,104 @@
+"""What a hierarchical fit returns."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from phonadapt_analysis.hierarchical import laplace
+from phonadapt_analysis.hierarchical.panel import Panel
+from phonadapt_analysis.hierarchical.terms import TERMS
+from phonadapt_analysis.results import Estimate, Fit
+from phonadapt_analysis.summary import aligned, closing, opening, wrapped
+
+OUTSIDER_DRAWS = 1000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HierarchicalFit(Fit):
+    """
+    `parameters` describe the population's median listener. `spreads` are the standard deviations between
+    listeners, on the unbounded scales. `by_listener` has each one's estimates, and `groups` the differences
+    between groups. `points` are draws of the listeners' own values.
+    """
+
+    spreads: dict[str, Estimate]
+    by_listener: pd.DataFrame
+    groups: pd.DataFrame
+    panel: Panel
+    peak: laplace.Peak
+    points: NDArray
+
+    def predict(self, rows: pd.DataFrame) -> pd.Series:
+        """The posterior mean of P(first category) for rows of `Data.all_tests`, fitted or not."""
+        inside = rows.participant.isin(self.panel.names)
+        parts = [self.panel.predict(self.peak.model, self.points, rows.index[inside])]
+        if len(outside := rows[~inside & (rows.slope > 0)]):
+            parts.append(self._predict_excluded(outside))
+        return pd.concat(parts).reindex(rows.index)
+
+    def _predict_excluded(self, rows: pd.DataFrame) -> pd.Series:
+        """From the population and their own pre-tests alone."""
+        panel = Panel(self.data, pd.Index(rows.participant.astype(object).unique()))
+        model = panel.model(rows.chose_first[:0], self.peak.model.fixed)
+        centres = np.array([model.terms[name].unbounded(self.parameters[name].median) for name in model.free])
+        spreads = np.array([(self.parameters | self.spreads)[name].median for name in model.spreads])
+        model.prior_mean, model.prior_sd = centres, np.full(len(centres), 1e-3)
+        peak = laplace.climb(model, centres, spreads, hold_spreads=True)
+        return panel.predict(model, peak.draw(np.random.default_rng(self.seed), OUTSIDER_DRAWS), rows.index)
+
+    def to_json(self) -> dict[str, Any]:
+        listeners: dict[str, dict[str, Any]] = {}
+        for row in self.by_listener.reset_index().to_dict("records"):
+            listeners.setdefault(row.pop("participant"), {})[row.pop("parameter")] = row
+        return super().to_json() | {
+            "parameters": {name: _as_json(each) for name, each in self.parameters.items()},
+            "intervals": {"low, high": "95% of the posterior, which allows for listeners who differ"},
+            "spreads": {
+                name: _as_json(each) | {"scale": TERMS[name].scale} for name, each in self.spreads.items()
+            },
+            "groups": self.groups.to_dict("records"),
+            "by_listener": listeners,
+        }
+
+    def summary(self) -> str:
+        sections = [opening(self), self._population(), self._modes(), self._groups(), closing(self)]
+        return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+    __repr__ = summary
+
+    def _population(self) -> list[str]:
+        rows = [["parameter", "median listener", "95%", "SD between listeners", "95%"]]
+        for name, each in self.parameters.items():
+            row = [name, f"{each.median:g}", "fixed"] if each.fixed else [name, str(each), str(each.interval)]
+            if spread := self.spreads.get(name):
+                scale = "" if TERMS[name].scale == "plain" else f" ({TERMS[name].scale})"
+                rows.append([*row, f"{spread}{scale}", str(spread.interval)])
+            else:
+                rows.append([*row, "", ""])
+        return aligned(rows)
+
+    def _modes(self) -> list[str]:
+        if len(self.modes) < 2:
+            return []
+        names = ["kappa", "nu", "visual_weight"]
+        rows = [[mode.story, *map(mode.text, names), f"{mode.mass:.0%}"] for mode in self.modes]
+        return aligned([["mode", *names, "approximate mass"], *rows])
+
+    def _groups(self) -> list[str]:
+        if self.groups.empty:
+            return []
+        clear = self.groups[self.groups.low * self.groups.high > 0]
+        heading = f"Groups: {len(clear)} of {len(self.groups)} differences have a 95% interval without zero"
+        lines = wrapped(heading + "; chance alone gives up to 1 in 20. --json lists them all.")
+        rows = [
+            [f"{group} less {other}", f"{name} ({scale})", f"{gap:+.2f}", f"{low:+.2f} to {high:+.2f}"]
+            for group, other, name, scale, gap, low, high in clear.itertuples(index=False)
+        ]
+        return lines + aligned(rows)
+
+
+def _as_json(estimate: Estimate) -> dict[str, Any]:
+    return {"median": estimate.median, **asdict(estimate.posterior), "fixed": estimate.fixed}

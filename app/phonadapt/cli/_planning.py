@@ -1,0 +1,95 @@
+"""What `simulate` and `power` share: who the simulated listeners are, and where a plot goes."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phonadapt.cli._data import number_pairs, output_file
+from phonadapt.cli._study import folder_argument
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from phonadapt.planning.cohort import Scenario
+    from phonadapt.study.folder import Study
+
+
+class Number(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):  # which passes every range check
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+def _plot_file(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.BadParameter("the name must end in .png, .svg or .pdf.")
+    return output_file(context, option, path)
+
+
+def planning_options(command: Callable) -> Callable:
+    """Adds DIR as `folder`, `seed`, `plot`, `as_json`, and the keywords of `scenario_of`."""
+    pairs: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True, "callback": number_pairs}
+    decorators = [
+        folder_argument,
+        click.option(
+            "--pilot",
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            metavar="FIT.json",
+            help="Take the listeners from the output of `phonadapt fit --json`.",
+        ),
+        click.option("--set", "values", **pairs, help="A parameter of the median listener. Repeatable."),
+        click.option("--spread", "spreads", **pairs, help="Its standard deviation between listeners."),
+        click.option("--alike", is_flag=True, help="The papers' model: listeners differ only at pre-test."),
+        click.option(
+            "--inattentive",
+            type=Number(0, 0.9),
+            default=0.1,
+            show_default=True,
+            help="Share who miss the dots.",
+        ),
+        click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+        click.option(
+            "--plot",
+            type=click.Path(dir_okay=False, path_type=Path),
+            callback=_plot_file,
+            help="Draw the result, as PNG, SVG or PDF.",
+        ),
+        click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+    ]
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def scenario_of(
+    folder: Path,
+    pilot: Path | None,
+    values: dict[str, float],
+    spreads: dict[str, float],
+    alike: bool,
+    inattentive: float,
+) -> tuple["Study", "Scenario"]:
+    from phonadapt.planning.cohort import Scenario
+    from phonadapt.study.folder import STUDY_FILE, load_study
+    from phonadapt_analysis.hierarchical.population import Population
+
+    study = load_study(folder.parent if folder.name == STUDY_FILE else folder)
+    steps = study.design.continuum.steps
+    population = Population.like_vroomen(steps)
+    if alike:
+        population = population.as_in_the_papers()
+    if pilot:
+        population = population.like_pilot(pilot, steps)
+    if study.design.blocks.exposure == "sound":
+        population = population.without_faces()
+    return study, Scenario(study.design, population.changed(values, spreads), inattentive)
+
+
+def save_plot(figure: "Figure", path: Path) -> None:
+    from phonadapt_analysis.figures.style import render
+
+    path.write_bytes(render(figure, path.suffix.lower()[1:], dpi=200))

@@ -1,0 +1,26 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from phonadapt.cli._data import data_options, load, progress_bar
+
+
+@click.command()
+@data_options
+@click.option("--folds", type=click.IntRange(2, 100), default=2, show_default=True)
+@click.option("--keep-all", is_flag=True, help="Exclude nobody.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(source: Path, folds: int, keep_all: bool, seed: int, as_json: bool, **reading: Any) -> None:
+    """Compare six models by how well they predict held-out answers.
+
+    DATA is anything that `phonadapt fit` takes.
+    """
+    with progress_bar() as progress:
+        from phonadapt_analysis.comparison import compare
+
+        data = load(source, progress=progress, **reading)
+        result = compare(data, folds=folds, keep_all=keep_all, seed=seed, progress=progress)
+    click.echo(json.dumps(result.to_json(), indent=2) if as_json else result.summary())

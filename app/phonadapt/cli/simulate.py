@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from phonadapt.cli._data import output_file, progress_bar
+from phonadapt.cli._planning import planning_options, save_plot, scenario_of
+
+
+@click.command()
+@planning_options
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.csv",
+    callback=output_file,
+    help="Also write one simulated study as a trial table.",
+)
+@click.option(
+    "--listeners", type=click.IntRange(1), help="Usable listeners in it, if not the study's target."
+)
+def command(
+    folder: Path,
+    out: Path | None,
+    listeners: int | None,
+    seed: int,
+    plot: Path | None,
+    as_json: bool,
+    **who: Any,
+) -> None:
+    """Predict a study's curves and switch points, before any data is collected.
+
+    Unless told otherwise, the simulated listeners are like those of Vroomen et al. (2007).
+    """
+    if listeners and not out:
+        raise click.UsageError("--listeners is the size of the table that --out writes; give --out too.")
+    if out and out.exists():
+        raise click.UsageError(f"{out} exists, and simulated trials never replace a file. Choose a new name.")
+    with progress_bar() as progress:
+        from phonadapt.planning.cohort import trial_table
+        from phonadapt.planning.curves import predict_curves
+        from phonadapt.protocol.cells import cells_of
+        from phonadapt_analysis import sheets
+
+        study, scenario = scenario_of(folder, **who)
+        if out:
+            progress("Simulating a study", 0)
+            target = study.recruitment.usable_per_cell * len(cells_of(study.design))
+            sheets.write(trial_table(scenario, listeners or target, seed), out)
+        curves = predict_curves(scenario, seed, progress)
+        if plot:
+            from phonadapt.planning.plots import curves_figure
+
+            save_plot(curves_figure(curves), plot)
+    click.echo(json.dumps(curves.to_json(), indent=2) if as_json else curves.summary())

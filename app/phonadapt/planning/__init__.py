@@ -1,0 +1,1 @@
+"""What a study will show, and what it will take, found by simulating it."""

@@ -1,0 +1,161 @@
+"""Simulated people take a study's real schedule, and its real rules decide who is usable."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from phonadapt.protocol.cells import cells_of
+from phonadapt.protocol.schedule import Facts, make_schedule, middle_step
+from phonadapt.study.design import Design
+from phonadapt_analysis.calibration import calibrate
+from phonadapt_analysis.errors import InputError
+from phonadapt_analysis.exclusions import block_exclusions, pretest_exclusions
+from phonadapt_analysis.hierarchical.population import Population
+from phonadapt_analysis.hierarchical.terms import TERMS, block_probability, pretest_probability
+from phonadapt_analysis.listeners import FALSE_ALARM_RATE, HIT_RATE, INATTENTIVE_HIT_RATE
+
+INATTENTIVE = 0.1
+HOPELESS = 300  # this many exclusions in a row
+MOST_TRIALS = 5_000_000
+
+Columns = dict[str, NDArray]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`inattentive` is the share of people who miss most of the dots."""
+
+    design: Design
+    population: Population
+    inattentive: float = INATTENTIVE
+
+    def full_cells(self, listeners: int) -> int:
+        """Rounded up, so that every cell has as many."""
+        cells = len(cells_of(self.design))
+        listeners = -(-listeners // cells) * cells
+        session = _session(self.design, next(iter(cells_of(self.design))), middle_step(self.design))
+        if listeners > (most := MOST_TRIALS // sum(len(part["stimulus"]) for part in session)):
+            raise InputError(f"At most {most:,} listeners of this study can be simulated, not {listeners:,}.")
+        return listeners
+
+
+@dataclass
+class Person:
+    """`own` are unbounded values of the terms. Someone screened out by the pre-test has no `blocks`."""
+
+    cell: str
+    own: NDArray
+    biases: NDArray
+    pretest: Columns
+    blocks: Columns = field(default_factory=dict)
+    usable: bool = False
+
+
+def recruit(scenario: Scenario, usable: int, rng: np.random.Generator) -> list[Person]:
+    """Everyone who takes part, in order. Cells fill in turn, and an exclusion frees its place."""
+    cells, found, in_a_row = list(cells_of(scenario.design)), 0, 0
+    people = []
+    while found < usable:
+        person = _take_part(scenario, cells[found % len(cells)], rng)
+        people.append(person)
+        found, in_a_row = found + person.usable, 0 if person.usable else in_a_row + 1
+        if in_a_row == HOPELESS:
+            raise InputError(
+                f"The study's rules excluded {HOPELESS} simulated people in a row. "
+                "Check boundary, slope, lapse and the share who are inattentive."
+            )
+    return people
+
+
+def _take_part(scenario: Scenario, cell: str, rng: np.random.Generator) -> Person:
+    design, steps = scenario.design, scenario.design.continuum.steps
+    (own,), (biases,) = scenario.population.draw(rng, 1, design.block_count)
+    heard = _session(design, cell, middle_step(design))[0]["stimulus"]
+    answers = rng.random(len(heard)) < pretest_probability(_natural(own), heard)
+    person = Person(cell, own, biases, {"stimulus": heard, "chose_first": answers})
+    calibration = calibrate(heard, answers, steps)
+    if pretest_exclusions(heard, answers, calibration, steps, design.rules):
+        return person
+    blocks = _session(design, cell, calibration.ambiguous_step)[1]
+    hit_rate = INATTENTIVE_HIT_RATE if rng.random() < scenario.inattentive else HIT_RATE
+    pressed = rng.random(len(blocks["catch"])) < np.where(blocks["catch"] == 1, hit_rate, FALSE_ALARM_RATE)
+    person.blocks = blocks | {"detected": np.where(blocks["is_test"], np.nan, pressed)}
+    person.usable = not block_exclusions(person.blocks, design.rules)
+    return person
+
+
+@lru_cache(maxsize=512)
+def _session(design: Design, cell: str, ambiguous_step: int) -> tuple[Columns, Columns]:
+    """The pre-test and the blocks. One shuffle serves everyone, since order within a set changes nothing."""
+    items = pd.DataFrame(make_schedule(design, Facts(0, False, cell, ambiguous_step)).items)
+    rows = items[items.phase.isin(["exposure", "test"])]
+    blocks = {name: rows[name].to_numpy(int) for name in ("block", "exposures", "adaptor", "stimulus")}
+    seen = np.array([1 - 2 * block.category for block in cells_of(design)[cell].blocks])
+    names = [condition.name for condition in design.conditions]
+    place = blocks["block"] - 1
+    blocks |= {"place": place, "seen": seen[place], "previous": np.r_[0, seen][place]}
+    blocks |= {"phase": rows.phase.to_numpy(object), "is_test": (rows.phase == "test").to_numpy()}
+    blocks |= {
+        "catch": rows.catch.to_numpy(float),
+        "condition": pd.Index(names).get_indexer(pd.Index(rows.condition)),
+    }
+    return {"stimulus": items.stimulus[items.phase == "pretest"].to_numpy(int)}, blocks
+
+
+def _natural(own: NDArray) -> Columns:
+    return {name: term.natural(own[..., index]) for index, (name, term) in enumerate(TERMS.items())}
+
+
+def tests_of(people: list[Person]) -> Columns:
+    """The test trials of people who reached the blocks, with `listener` counting them from 0."""
+    names = ("place", "condition", "seen", "previous", "adaptor", "exposures", "stimulus")
+    tests = {
+        name: np.concatenate([person.blocks[name][person.blocks["is_test"]] for person in people])
+        for name in names
+    }
+    return tests | {"listener": np.arange(len(people)).repeat(len(tests["place"]) // len(people))}
+
+
+def probabilities(people: list[Person], tests: Columns, steps: int, adapting: bool = True) -> NDArray:
+    """P(first category) for `tests_of(people)`. Without `adapting`, exposure has no effect of any kind."""
+    values = _natural(np.array([person.own for person in people]))
+    own = {name: each[tests["listener"]] for name, each in values.items()}
+    biases = np.array([person.biases for person in people])[tests["listener"], tests["place"]]
+    if not adapting:
+        nothing = np.zeros(len(biases))
+        own, tests = own | {"visual_bias": nothing}, tests | {"exposures": nothing, "previous": nothing}
+    return block_probability(own, biases, tests, steps)
+
+
+def trial_table(scenario: Scenario, listeners: int, seed: int) -> pd.DataFrame:
+    """One simulated study with that many usable listeners, and everyone who was excluded on the way."""
+    design, rng = scenario.design, np.random.default_rng(seed)
+    labels, cells = np.array(design.continuum.categories), cells_of(design)
+    conditions = np.array([condition.name for condition in design.conditions])
+    parts = []
+    for number, person in enumerate(recruit(scenario, scenario.full_cells(listeners), rng), 1):
+        who = {"participant": f"simulated-{number}", "group": cells[person.cell].group}
+        answers = labels[1 - person.pretest["chose_first"]]
+        parts.append(pd.DataFrame(who | {"phase": "pretest", "response": answers} | person.pretest))
+        if blocks := person.blocks:
+            chances = probabilities([person], tests_of([person]), design.continuum.steps)
+            rows = pd.DataFrame(who | blocks | {"response": ""})
+            rows.loc[blocks["is_test"], "response"] = labels[1 - (rng.random(len(chances)) < chances)]
+            visual = labels[(1 - blocks["seen"]) // 2]
+            parts.append(rows.assign(condition=conditions[blocks["condition"]], visual=visual))
+    whole = ["block", "adaptor", "exposures", "stimulus", "catch", "detected"]
+    order = [
+        "participant",
+        "phase",
+        "block",
+        "condition",
+        "visual",
+        *whole[1:4],
+        "response",
+        *whole[4:],
+        "group",
+    ]
+    return pd.concat(parts, ignore_index=True)[order].astype(dict.fromkeys(whole, "Int64"))

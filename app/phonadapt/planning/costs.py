@@ -1,0 +1,38 @@
+"""What one person costs, in cents."""
+
+from typing import NamedTuple
+
+from phonadapt.protocol.duration import expected_minutes
+from phonadapt.recruiters.prices import USUAL_FEE_POINTS, Prices
+from phonadapt.study.folder import Study, freeze
+from phonadapt.study.recruitment import cents, money
+
+
+class Costs(NamedTuple):
+    finished: float
+    screened_out: float
+    currency: str
+    basis: str
+
+
+def costs_of(study: Study, hourly_pay: float) -> Costs:
+    """By the study's own pay and its recruiter's usual fees; `hourly_pay` serves if it sets none."""
+    settings = study.recruitment
+    if settings.reward:
+        prices = Prices(settings, USUAL_FEE_POINTS.get(settings.recruiter, 0))
+        finished: float = prices.finisher(prices.posted, prices.posted_fee)
+        screened_out: float = (
+            prices.with_fee(cents(settings.partial_pay))
+            if prices.early_end_reopens
+            else prices.posted + prices.posted_fee
+        )
+        fees = "the recruiter's usual fees" if prices.fee_points else "no fees"
+        basis = f"the study's pay, with {fees}"
+    else:
+        version, _ = freeze(study)
+        finished, screened_out = (
+            expected_minutes(version, until) * hourly_pay * 100 / 60 for until in (None, "block 1")
+        )
+        rate = money(round(100 * hourly_pay), settings.currency)
+        basis = f"{rate} an hour and no fees, as the study sets no pay"
+    return Costs(finished, screened_out, settings.currency, basis)

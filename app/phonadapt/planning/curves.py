@@ -1,0 +1,90 @@
+"""The curves and switch points that a study should give, before any data is collected."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phonadapt.planning.cohort import Scenario, probabilities, recruit, tests_of
+from phonadapt.protocol.cells import cells_of
+from phonadapt_analysis.measures import switch_point
+from phonadapt_analysis.progress import Progress, silent
+from phonadapt_analysis.summary import aligned, wrapped
+
+LISTENERS = 2000
+ROUNDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """`rates` has, by condition and exposures, the share of first-category answers after each category."""
+
+    scenario: Scenario
+    listeners: int
+    rates: pd.DataFrame
+
+    def switch_points(self) -> dict[str, dict[str, Any]]:
+        """With no crossing, a switch point is censored at the first or the last test."""
+        found = {}
+        for name, rows in self.rates.groupby("condition", sort=False):
+            tested = rows.exposures[rows.exposures > 0]
+            [point] = switch_point(rows.exposures.to_numpy(), rows[["aftereffect"]].to_numpy())
+            censored = {-np.inf: "first", np.inf: "last"}.get(point)
+            exposures = None if np.isnan(point) else float(np.clip(point, tested.min(), tested.max()))
+            found[str(name)] = {"exposures": exposures, "censored": censored}
+        return found
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "population": vars(self.scenario.population),
+            "listeners": self.listeners,
+            "curves": self.rates.to_dict("records"),
+            "switch_points": self.switch_points(),
+        }
+
+    def summary(self) -> str:
+        first, second = self.scenario.design.continuum.categories
+        rows = [["exposures", *map(str, self.rates.exposures.unique()), "switch point"]]
+        for name, point in self.switch_points().items():
+            effects = self.rates.aftereffect[self.rates.condition == name]
+            side = {"first": "before ", "last": "after ", None: ""}[point["censored"]]
+            switch = "-" if point["exposures"] is None else f"{side}{point['exposures']:.3g}"
+            rows.append([name, *(f"{effect:+.2f}" for effect in effects), switch])
+        heading = wrapped(
+            f"Predicted aftereffect: the share of {first} answers after {first} exposure, less that after "
+            f"{second}. The mean of {self.listeners:,} simulated listeners who pass the study's rules."
+        )
+        return "\n".join([*heading, "", *aligned(rows), "", *assumptions(self.scenario)])
+
+
+def assumptions(scenario: Scenario) -> list[str]:
+    population = scenario.population
+    terms = [
+        f"{name}={value:.3g}" + (f"~{spread:.2g}" if (spread := population.spreads.get(name)) else "")
+        for name, value in population.values.items()
+    ]
+    return wrapped(
+        f"Assumed (~ gives the spread between listeners): {', '.join(terms)}; "
+        f"{scenario.inattentive:.0%} of people miss the dots."
+    )
+
+
+def predict_curves(scenario: Scenario, seed: int = 0, progress: Progress = silent) -> Curves:
+    design, rng = scenario.design, np.random.default_rng(seed)
+    cells = len(cells_of(design))
+    each_round = -(-LISTENERS // (ROUNDS * cells)) * cells
+    means = []
+    for done in range(ROUNDS):
+        progress("Simulating listeners", done / ROUNDS)
+        people = [person for person in recruit(scenario, each_round, rng) if person.usable]
+        tests = tests_of(people)
+        chances = pd.Series(probabilities(people, tests, design.continuum.steps))
+        means.append(chances.groupby([tests[name] for name in ("condition", "exposures", "seen")]).mean())
+    rates = pd.concat(means, axis=1).mean(axis=1).unstack().rename_axis(["condition", "exposures"])
+    table = pd.DataFrame(
+        {"after_first": rates[1], "after_second": rates[-1], "aftereffect": rates[1] - rates[-1]}
+    )
+    table = table.reset_index()
+    names = [design.conditions[index].name for index in table.condition]
+    return Curves(scenario, each_round * ROUNDS, table.assign(condition=names))

@@ -1,0 +1,61 @@
+"""Figures of a simulated study."""
+
+import itertools
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from phonadapt.planning.curves import Curves
+from phonadapt.planning.power import PowerCurve, Z
+from phonadapt_analysis.beliefs import Parameters
+from phonadapt_analysis.figures import style
+
+
+@style.styled
+def curves_figure(curves: Curves) -> Figure:
+    figure, (rates, effects) = style.panels(2, height=2.6, share=False)
+    first, second = curves.scenario.design.continuum.categories
+    colours = style.colours(list(curves.rates.condition.unique()))
+    for name, rows in curves.rates.groupby("condition", sort=False):
+        places, colour = style.doublings(rows.exposures), colours[str(name)]
+        for column, look in zip(("after_first", "after_second"), style.BY_VISUAL, strict=True):
+            rates.plot(places, rows[column], color=colour, marker=".", **look)
+        effects.plot(places, rows.aftereffect, color=colour, marker="o")
+    style.zero_line(effects)
+    rates.set(ylim=(0, 1), ylabel=style.label(f"Predicted share of /{first}/ answers", 40))
+    effects.set_ylabel("Predicted aftereffect")
+    for panel in (rates, effects):
+        panel.set_xticks(*style.exposure_ticks(curves.rates.exposures))
+        panel.set_xlabel("Exposures")
+    keys = [(name, style.key(colour, linewidth=4)) for name, colour in colours.items()]
+    seen = zip((first, second), style.BY_VISUAL, strict=True)
+    style.legend(figure, keys + [(f"/{label}/ exposure", style.key(**look)) for label, look in seen], 3)
+    return figure
+
+
+@style.styled
+def power_figure(curve: PowerCurve) -> Figure:
+    contrasts = list(curve.sizes[0]["contrasts"])
+    figure, (power, precision, cost) = style.panels(3, height=2.3, share=False, extra=0.2 * len(contrasts))
+    listeners = [size["listeners"] for size in curve.sizes]
+    keys = []
+    for name, colour in zip(contrasts, itertools.cycle(style.PALETTE)):
+        shares = np.array([size["contrasts"][name]["power"] for size in curve.sizes])
+        reach = Z * np.sqrt(shares * (1 - shares) / curve.studies)
+        power.errorbar(listeners, shares, reach, color=colour, marker="o", elinewidth=0.6)
+        keys.append((name, style.key(colour, marker="o")))
+    style.zero_line(power, 0.8)
+    power.set(ylim=(0, 1.02), ylabel=f"Power, in {curve.studies:,} simulated studies")
+    for name, marker in zip(Parameters._fields, "os^v", strict=True):
+        if known := curve.sizes[0]["precision"].get(name):
+            errors = [size["precision"][name]["se"] for size in curve.sizes]
+            precision.plot(
+                listeners, errors, color=style.GREY, marker=marker, label=f"{known['scale']} {name}"
+            )
+    precision.set(ylim=(0, 1.5 * precision.get_ylim()[1]), ylabel="Standard error")
+    precision.legend(fontsize=6.5, loc="upper right")
+    cost.plot(listeners, [size["cost"] for size in curve.sizes], color=style.INK, marker="o")
+    cost.set(ylim=(0, None), ylabel=f"Cost ({curve.costs.currency})")
+    figure.supxlabel("Usable listeners")
+    style.legend(figure, keys, 1)
+    return figure

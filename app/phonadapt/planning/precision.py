@@ -1,0 +1,31 @@
+"""How well a study would pin down the population, by the Laplace approximation at the true values."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from phonadapt.planning.cohort import Columns, Person, Scenario
+from phonadapt_analysis.beliefs import Parameters
+from phonadapt_analysis.hierarchical.cells import Cells
+from phonadapt_analysis.hierarchical.laplace import Normal
+from phonadapt_analysis.hierarchical.model import Model, Quadratic
+
+REPORTED = (*Parameters._fields, "visual_bias", "face_asymmetry", "lapse", "carry_over")
+
+
+def standard_errors(scenario: Scenario, people: list[Person], tests: Columns, sizes: list[int]) -> NDArray:
+    """On the unbounded scales, by size and `REPORTED` term; a size takes the first so many people."""
+    design, population = scenario.design, scenario.population
+    rows = pd.DataFrame(tests).assign(chose_first=0.0)  # the Fisher information does not depend on answers
+    pretest = np.repeat(np.array(design.pretest.repeats, float)[:, None], len(people), axis=1)
+    fixed = {"visual_weight": 0.0, "face_asymmetry": 0.0} if design.blocks.exposure == "sound" else {}
+    model = Model(Cells.of(rows)[0], (pretest, 0 * pretest), design.block_count, fixed)
+    points = np.array([np.r_[person.own, person.biases @ model.basis] for person in people])
+    quadratic = model.quadratic(points)
+    spreads = np.array([(population.values | population.spreads)[name] for name in model.spreads])
+    errors = []
+    for size in sizes:
+        normal = Normal(model, Quadratic(*(part[:size] for part in quadratic)), spreads)
+        found = dict(zip(model.free, np.linalg.norm(normal.centre_root, axis=1), strict=True))
+        errors.append([found.get(name, np.nan) for name in REPORTED])
+    return np.array(errors)

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from phonadapt_analysis import read
+from phonadapt_analysis.beliefs import Parameters, log_odds
+from phonadapt_analysis.hierarchical import laplace, sampler
+from phonadapt_analysis.hierarchical.model import COUNT, Model
+from phonadapt_analysis.hierarchical.panel import Panel
+from phonadapt_analysis.hierarchical.terms import TERMS
+from tests.analysis.studies import study
+
+TABLE = study(0, listeners=3)
+
+
+def ragged(seed):
+    """Trials and whole blocks are missing, and some steps are odd."""
+    rng = np.random.default_rng(seed)
+    tests = TABLE.phase == "test"
+    table = TABLE.assign(stimulus=TABLE.stimulus.mask(tests & (rng.random(len(TABLE)) < 0.03), 9))
+    lost = (rng.random(len(table)) < 0.4) | ((table.participant == "p1") & (table.block.fillna(0) == 2))
+    data = read(table[~(tests & lost)])
+    panel = Panel(data, data.listeners.index)
+    model = panel.model(data.all_tests().chose_first, {})
+    deviations = rng.normal(size=(model.listeners, len(model.varying)))
+    return data, panel, model, model.points(model.prior_mean + 0.2, model.spread_scale / 2, deviations)
+
+
+def row_by_row(data, points, basis):
+    """P(first category) for every trial, straight from the equations in the docs."""
+    for (name, rows), point in zip(data.trials.groupby("participant", observed=True), points, strict=True):
+        own = {term: float(TERMS[term].natural(value)) for term, value in zip(TERMS, point, strict=False)}
+        seen_in = {row.block: 2 * row.seen_first - 1 for row in rows[rows.phase == "test"].itertuples()}
+        for row in rows.itertuples():
+            odds = own["slope"] * (own["boundary"] - row.stimulus)
+            if row.phase == "test":
+                seen = seen_in[row.block]
+                weight = own["visual_weight"] + seen * own["face_asymmetry"]
+                odds = log_odds(
+                    Parameters(own["kappa"], own["nu"], weight, own["base_rate"]),
+                    boundary=own["boundary"],
+                    slope=own["slope"],
+                    seen_first=seen > 0,
+                    adaptor=row.adaptor,
+                    exposures=row.exposures,
+                    stimulus=row.stimulus,
+                    steps=9,
+                )
+                odds += seen * own["visual_bias"] + (basis @ point[COUNT:])[sorted(seen_in).index(row.block)]
+                odds -= (
+                    seen_in.get(row.block - 1, 0)
+                    * own["carry_over"]
+                    / (1 + row.exposures / own["carry_over_span"])
+                )
+            yield name, row.Index, own["lapse"] / 2 + (1 - own["lapse"]) * expit(odds)
+
+
+@settings(max_examples=4)
+@given(st.integers(0, 1000))
+def test_pooled_cells_give_the_likelihood_and_predictions_of_single_trials(seed):
+    data, panel, model, points = ragged(seed)
+    expected, chances = dict.fromkeys(panel.names, 0.0), {}
+    for name, index, chance in row_by_row(data, points, model.basis):
+        expected[name] += np.log(chance if data.trials.chose_first[index] else 1 - chance)
+        chances[index] = chance
+    assert model.log_likelihood(points[None])[0] == pytest.approx(list(expected.values()), rel=1e-4)
+    predicted = panel.predict(model, points[None], panel.rows.index)
+    assert predicted.to_numpy() == pytest.approx([chances[index] for index in predicted.index], abs=1e-5)
+
+
+def test_the_quadratic_has_the_likelihoods_slope():
+    _, _, model, points = ragged(1)
+    linear, information = model.quadratic(points)
+    nudges = 0.01 * np.eye(points.shape[1])[:, None]
+    slopes = (model.log_likelihood(points + nudges) - model.log_likelihood(points - nudges)).T / 0.02
+    assert linear - laplace.times(information, points) == pytest.approx(slopes, rel=0.02, abs=0.05)
+
+
+def test_block_biases_are_noise_plus_a_random_walk():
+    _, _, model, _ = ragged(1)
+    spreads = np.r_[np.ones(len(model.pooled)), 0.5, 2.0]
+    scale = model.scale(spreads)[model.varying >= COUNT]
+    expected = 0.25 * np.eye(4) + 4 * np.minimum.outer(range(4), range(4))
+    assert model.basis * scale**2 @ model.basis.T == pytest.approx(expected)
+
+
+def test_with_no_answers_the_sampler_returns_the_prior_though_its_approximation_is_wrong(monkeypatch):
+    data, panel, informed, _ = ragged(1)
+    fixed = dict.fromkeys(["nu", "base_rate", "visual_bias", "lapse", "carry_over_span"], 0.5)
+    empty = panel.model(data.all_tests().chose_first[:0], fixed)
+    model = Model(empty.cells, tuple(0 * counts for counts in informed.pretest), 4, fixed)
+    peak = laplace.climb(model, model.prior_mean, model.spread_scale / 2)
+    peak.quadratic.information[:] = 0.1 * np.eye(COUNT + 4)
+    peak.quadratic.linear[:] = 0.2
+    monkeypatch.setattr(sampler.Chains, "refresh_approximation", lambda *_, **__: None)
+    drawn = sampler.sample([peak], np.random.default_rng(0), sweeps=1500)
+    centres, spreads = (drawn.centres - model.prior_mean) / model.prior_sd, drawn.spreads / model.spread_scale
+    assert centres.mean(axis=(0, 1)) == pytest.approx(0, abs=0.15)
+    assert centres.std(axis=(0, 1)) == pytest.approx(1, abs=0.1)
+    assert spreads.mean(axis=(0, 1)) == pytest.approx(np.sqrt(2 / np.pi), abs=0.08)
