@@ -13,6 +13,9 @@ export function offerWithdrawal(onAsk, onWithdrawn) {
     onAsk();
   });
   dialog?.addEventListener("close", async () => {
+    // The browser hands focus back to "Withdraw", where Enter or Space would ask again.
+    const onward = document.querySelector("main .actions button:enabled") ?? document.querySelector("main > *");
+    if (onward instanceof HTMLElement) onward.focus();
     if (dialog.returnValue !== "withdraw") return;
     await post(`${dialog.dataset.base}/leave`, { outcome: "withdrew" });
     onWithdrawn();

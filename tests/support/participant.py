@@ -48,7 +48,10 @@ class Participant:
 
     def play(self, until=lambda want: False):
         """Do what the screen asks. Returns the want that `until` accepted, or the ending."""
+        previous, repeats = None, 0
         while (want := self.look())["need"] != "nothing" and not until(want):
+            previous, repeats = want, repeats + 1 if want == previous else 0
+            assert repeats < 50, f"the page does not move on from {want}"
             self.act(want)
         return want
 
