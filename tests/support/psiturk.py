@@ -6,8 +6,9 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-import pytest
 from filelock import FileLock
+
+from tests.support.programs import require
 
 CHECKOUT = Path(__file__).parents[2]
 FOLDER = CHECKOUT / ".venv-psiturk"
@@ -29,7 +30,9 @@ def psiturk_bin():
         if not stamp.exists() or stamp.read_text() != wanted:
             shutil.rmtree(stamp.parent, ignore_errors=True)
             _create(stamp.parent)
-            _run(stamp.parent / "bin" / "python", "-m", "pip", "install", "--no-compile", *groups["psiturk"])
+            # The newest gevent has no wheel for Python 3.9, and takes minutes to compile.
+            pip = [stamp.parent / "bin" / "python", "-m", "pip", "install", "--no-compile", "--prefer-binary"]
+            _run(*pip, *groups["psiturk"])
             stamp.write_text(wanted)
     return stamp.parent / "bin"
 
@@ -40,9 +43,8 @@ def _create(folder):
         # A pyenv shim is on the PATH even when it cannot run.
         if subprocess.run([python, "-V"], capture_output=True).returncode == 0:
             return _run(python, "-m", "venv", folder)
-    if shutil.which("micromamba"):
-        return _run("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "python=3.9", "pip")
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)("psiTurk needs Python 3.9 or micromamba")
+    require(shutil.which("micromamba"), "Python 3.9 or micromamba, for psiTurk")
+    return _run("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "python=3.9", "pip")
 
 
 def _run(*command):

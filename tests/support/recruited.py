@@ -1,0 +1,124 @@
+"""A study that recruits from a stand-in, and the people who come to it."""
+
+import os
+import signal
+
+from sqlalchemy import event, update
+
+from phonadapt.recruiters import desk
+from phonadapt.recruiters.watch import run_round
+from phonadapt.store import ledger, tables
+from phonadapt.store.database import Database
+from phonadapt.store.places import cell_counts
+from phonadapt.study.folder import load_study
+from tests.support.studies import change_settings, make_quick_study, phonadapt
+
+PUBLIC_URL = "https://lab.test"
+REWARD, PARTIAL_PAY = 450, 120
+SHORT = {
+    "pretest": {"practice": [], "repeats": [1, 1, 1, 1, 2, 1, 1, 1, 1]},
+    "blocks": {"exposures": 4, "tests_after": [4], "test_repeats": 1},
+    "catch": {"per_128_exposures": 32, "practice": []},
+    "questions": [{"name": "comments", "text": "Anything else?", "long": True}],
+}
+HABITS = {
+    "usable": {},
+    "screened_out": {"hears": lambda item: True},
+    "inattentive": {"presses": lambda item: False},
+}
+
+
+def make_paid_study(folder, site, preset=None, **recruitment):
+    """Short sessions, in two cells unless a preset is named."""
+    terms = {"recruiter": site.name, "usable_per_cell": 1, "reward": 4.5, "partial_pay": 1.2, "budget": 100}
+    cells = {} if preset else {"conditions": [{"name": "ambiguous"}]}
+    return make_quick_study(
+        folder,
+        preset or "demo",
+        **SHORT,
+        **cells,
+        hosting={"public_url": PUBLIC_URL},
+        recruitment=terms | recruitment,
+    )
+
+
+class Recruited:
+    """`round` is one turn of the server's loop, so that a test decides when it happens."""
+
+    def __init__(self, running, site):
+        self.running, self.site, self.folder = running, site, running.folder
+        self.database, self.study = running.database, load_study(running.folder)
+        self.arrivals = 0
+
+    def round(self):
+        return run_round(self.study, self.database)
+
+    def command(self, name, *options, **more):
+        return phonadapt(name, self.folder, *options, **more)
+
+    def launch(self, **changes):
+        change_settings(self.folder, recruitment=changes)
+        self.round()
+        result = self.command("launch", "--live", "--yes")
+        assert result.exit_code == 0, result.output
+        return self
+
+    def pay(self):
+        return desk.pay(self.study, self.database, desk.preview(self.study, self.database).total)
+
+    def arrive(self, kind="usable"):
+        """Someone new takes a place and consents, or None if there is no place."""
+        name = self.site.person(self.arrivals + 1)
+        if not (link := self.site.take(name)):
+            return None
+        self.arrivals += 1
+        person = self.running.enrol(link, **HABITS[kind])
+        person.name, person.link = name, link
+        return person
+
+    def hand_in(self, person, **how):
+        self.site.hand_in(person.link, person.page(), **how)
+        return person
+
+    def take_part(self, kind="usable"):
+        return self.hand_in(self.arrive(kind).play())
+
+    def fall_silent(self, person):
+        theirs = update(tables.sessions).where(tables.sessions.c.id == person.session.id)
+        with self.database.write() as connection:
+            connection.execute(theirs.values(seen_at=tables.sessions.c.seen_at - 3600))
+
+    def read(self, look, *arguments):
+        with self.database.read() as connection:
+            return look(connection, *arguments)
+
+    @property
+    def usable(self):
+        study = load_study(self.folder)
+        return [cell.usable for cell in self.read(cell_counts, study.design, study.recruitment, ["live"])]
+
+    @property
+    def states(self):
+        return [(entry.name, entry.state) for entry in self.read(ledger.entries)]
+
+    @property
+    def spending(self):
+        return self.read(desk.spending, self.study)
+
+    @property
+    def progress(self):
+        return self.read(desk.progress, self.study)
+
+
+def work_until_killed(folder, env, statements):
+    """In a process of its own: one round, killed after this many SQL statements if not before."""
+    os.environ.update(env)
+    study = load_study(folder)
+    database, left = Database(study.database_url), iter(range(statements))
+
+    @event.listens_for(database.engine, "after_cursor_execute")
+    def count_down(*_):
+        if next(left, None) is None:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    run_round(study, database)
