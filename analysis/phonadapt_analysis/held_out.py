@@ -129,7 +129,10 @@ def predict_held_out(
     with the most different adaptors.
     """
     data = with_conditions(read(data))
-    cells = Cells(data, data.tests(blocks, keep_all=keep_all))
+    tests = data.tests(blocks, keep_all=keep_all)
+    if blocks == "first" and tests.chose_first.isna().all():
+        raise NotApplicable("No listener who is kept has an answer in their first block.")
+    cells = Cells(data, tests)
     if held_out is None:
         named = set(PAPERS_CONDITIONS) <= set(cells.conditions)
         ends = PAPERS_CONDITIONS if named else (cells.conditions[0], cells.conditions[-1])

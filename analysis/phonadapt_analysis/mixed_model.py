@@ -53,7 +53,7 @@ def compare_pretests(data: Source | Mapping[str, Source], *, keep_all: bool = Fa
 
 def groups_within(data: Data, keep_all: bool = False) -> dict[str, Group]:
     groups = pretest.kept(data, keep_all).group
-    return {name or "no group": (data, groups.index[groups == name]) for name in sorted(set(groups))}
+    return {name or "ungrouped": (data, groups.index[groups == name]) for name in sorted(set(groups))}
 
 
 def fit_groups(groups: Mapping[str, Group]) -> MixedModel:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from phonadapt_analysis.cells import Cells
+from phonadapt_analysis.errors import NotApplicable
 from phonadapt_analysis.measures import quantiles
 from phonadapt_analysis.results import Fit
 
@@ -41,6 +42,8 @@ def predictive_checks(fit: Fit) -> list[Check]:
     """Each posterior draw answers the trials that were fitted. A check that the design lacks is left out."""
     cells, rng = Cells(fit.data, fit.tests), np.random.default_rng(fit.seed)
     statistics = _statistics(cells)
+    if not statistics:
+        raise NotApplicable("There are too few kinds of test trial to check.")
     matrix = sparse.vstack([each for *_, each in statistics], format="csc")
     draws, answers = fit.thinned(REPLICATIONS), cells.table.answers.to_numpy()[:, None]
     expected, replicated = np.zeros(matrix.shape[0]), np.zeros((matrix.shape[0], REPLICATIONS))

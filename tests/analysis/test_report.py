@@ -58,6 +58,7 @@ def test_the_command_on_vroomens_data_beside_a_simulated_study(shared, vroomen, 
         "31 listeners took part; 3 were excluded (boundary: 2; end steps: 1), which left 28.",
         "23,588 test answers (226 more trials had no answer)",
         "no upper limit to kappa",
+        "On held-out listeners,",
         "The boundary of Vroomen et al. (2007) less that of web",
         "packaged by Dave Kleinschmidt",
         vroomen.sha256,
@@ -82,7 +83,10 @@ def test_labels_stay_text_and_a_new_report_replaces_the_old(tmp_path):
     assert not {"script", "i", "d"} & set(page.tags)
     assert "It then predicts 中\x01間 and intermediate-prototypical without refitting." in page.text
     drawn = dict(zip(result.figures, page.drawn, strict=True))
-    assert all(text in drawn["aftereffects"] for text in (r"$\b$", "<d>&ʃ", "_<script>$x^$", "中 間"))
+    assert all(
+        text in drawn["rates"] + drawn["aftereffects"]
+        for text in (r"$\b$", "<d>&ʃ", "_<script>$x^$", "中 間")
+    )
     assert "base rate 0.5" in page.text  # the paper's 0.7 is about /b/ and /d/
 
     folder = result.save(tmp_path / "r.html")
@@ -137,6 +141,7 @@ def test_catch_accuracy_and_exclusions_are_reported_when_nobody_is_left():
     ]
     assert result.tables["exclusions-by-rule"].values.tolist() == [["catch", 2, 2]]
     assert "No listener who is kept" in said(result, Skipped)["Modes"]
+    assert "Every listener is excluded" in said(result, Skipped)["Models compared on held-out answers"]
     assert [section.title for section in result.sections] == list(SECTIONS)
 
 

@@ -27,7 +27,7 @@ def observed_aftereffects(cells: Cells) -> Figure:
     band = measures.aftereffect_band(cells.by_listener(cells.observed))
     _bands(panel, cells, band)
     _lines(panel, cells, band.value, marker="o")
-    _surround(figure, cells, [], columns=2)
+    _surround(figure, cells, [])
     return figure
 
 
@@ -106,15 +106,16 @@ def _lines(panel: Axes, cells: Cells, effects: NDArray, **look: Any) -> None:
     for values, colour in zip(effects, style.colours(cells.conditions).values(), strict=True):
         tested = ~np.isnan(values)
         if tested.any():
-            lone: dict = {"marker": "_", "markersize": 14} if tested.sum() == 1 else {}
-            panel.plot(doublings(cells.exposures[tested]), values[tested], color=colour, **(lone | look))
+            points = doublings(cells.exposures[tested]), values[tested]
+            panel.plot(
+                *(points if "marker" in look else style.curve(cells.exposures, values)), color=colour, **look
+            )
 
 
 def _bands(panel: Axes, cells: Cells, band: Band) -> None:
     for low, high, colour in zip(band.low, band.high, style.colours(cells.conditions).values(), strict=True):
-        known = ~np.isnan(low)
-        places, low, high = doublings(cells.exposures[known]), low[known].clip(-1), high[known].clip(max=1)
-        panel.fill_between(places, low, high, color=colour, alpha=0.15, linewidth=0 if known.sum() > 1 else 6)
+        places, low, high = style.curve(cells.exposures, low.clip(-1), high.clip(max=1))
+        panel.fill_between(places, low, high, color=colour, alpha=0.15, linewidth=0)
     style.zero_line(panel)
     panel.set_xticks(*style.exposure_ticks(cells.exposures))
 
@@ -123,10 +124,10 @@ def _keys() -> list[tuple[str, Artist]]:
     return [("listeners", style.key(GREY, **DOTS)), ("model", style.key(GREY))]
 
 
-def _surround(figure: Figure, cells: Cells, entries: list[tuple[str, Artist]], columns: int = 4) -> None:
+def _surround(figure: Figure, cells: Cells, entries: list[tuple[str, Artist]]) -> None:
     figure.supxlabel("Exposures")
     figure.supylabel("Aftereffect")
     keys = [
         (name, style.key(colour, linewidth=4)) for name, colour in style.colours(cells.conditions).items()
     ]
-    style.legend(figure, [*keys, *entries], columns if figure.get_figwidth() == style.WIDTH else 2)
+    style.legend(figure, [*keys, *entries])

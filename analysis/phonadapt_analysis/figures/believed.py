@@ -72,7 +72,7 @@ def believed_categories(parameters: Parameters, cells: Cells) -> Figure:
         ),
         ("percept", style.key(GREY, marker="^", markersize=5, linestyle="")),
     ]
-    style.legend(figure, entries, columns=5 if len(adaptors) > 1 else 3)
+    style.legend(figure, entries, columns=5)
     return figure
 
 

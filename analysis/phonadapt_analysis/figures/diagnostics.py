@@ -53,7 +53,7 @@ def parameter_clouds(fit: Fit) -> Figure:
     entries: list[tuple[str, Artist]] = [
         (name, style.key(colour, marker="o", linestyle="")) for name, _, colour in clouds
     ]
-    style.legend(figure, entries, columns=3 if len(axes) > 1 else 1)
+    style.legend(figure, entries)
     return figure
 
 

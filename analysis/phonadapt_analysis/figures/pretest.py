@@ -64,7 +64,7 @@ def groups_curves(groups: Mapping[str, Group]) -> Figure:
         _mean_curve(panel, group, colours[name], marker=marker)
         entries.append((f"{name}, n = {len(group[1]):,}", style.key(colours[name], marker=marker)))
     _frame(panel, next(iter(groups.values()))[0])
-    style.legend(figure, entries, columns=2)
+    style.legend(figure, entries)
     return figure
 
 

@@ -46,12 +46,11 @@ def predicted_rates(prediction: Prediction) -> Figure:
     colours = style.colours(cells.conditions)
     for row, (panel, name, score) in enumerate(zip(axes, cells.conditions, scores, strict=True)):
         _observed(panel, cells, prediction.observed, row, colours[name], joined=False)
-        _curves(panel, cells, prediction.posterior.value[row], INK)
+        _curves(panel, cells, prediction.posterior.value[row])
         for band, opacity in zip((prediction.across_listeners, prediction.posterior), BANDS, strict=True):
             for low, high in zip(band.low[row], band.high[row], strict=True):
-                tested = ~np.isnan(low)
-                places = doublings(cells.exposures[tested])
-                panel.fill_between(places, low[tested], high[tested], color=GREY, alpha=opacity, linewidth=0)
+                places, low, high = style.curve(cells.exposures, low, high)
+                panel.fill_between(places, low, high, color=GREY, alpha=opacity, linewidth=0)
         role = "held out" if name in prediction.held_out else "fitted"
         role += "" if np.isnan(score) else f", r² = {score:.2f}"
         _frame(panel, f"{label(name)}\n{role}", cells.exposures, len(axes))
@@ -73,7 +72,7 @@ def mode_rates(fit: Fit, cells: Cells) -> Figure:
         curves = cells.predicted(mode.parameters)[..., 0]
         for row, (name, panel) in enumerate(zip(cells.conditions, remaining, strict=False)):
             _observed(panel, cells, observed, row, colours[name], joined=False)
-            _curves(panel, cells, curves[row], INK)
+            _curves(panel, cells, curves[row])
             _frame(panel, f"Mode: {mode.story}\n{label(name)}", cells.exposures, len(axes))
     _surround(figure, cells, [])
     return figure
@@ -89,13 +88,9 @@ def _observed(panel: Axes, cells: Cells, band: Band, row: int, colour: str, join
         panel.plot(places, value[tested], color=colour, **marks, **(line if joined else {"linestyle": ""}))
 
 
-def _curves(panel: Axes, cells: Cells, curves: NDArray, colour: str) -> None:
+def _curves(panel: Axes, cells: Cells, curves: NDArray) -> None:
     for values, line in zip(curves, BY_VISUAL, strict=True):
-        tested = ~np.isnan(values)
-        lone = "_" if tested.sum() == 1 else ""
-        panel.plot(
-            doublings(cells.exposures[tested]), values[tested], color=colour, marker=lone, ms=14, **line
-        )
+        panel.plot(*style.curve(cells.exposures, values), color=INK, **line)
 
 
 def _frame(panel: Axes, title: str, exposures: NDArray, panels: int) -> None:

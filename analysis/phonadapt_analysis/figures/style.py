@@ -1,7 +1,6 @@
 """The look that every figure shares: a journal's page width, and colours that survive colour blindness."""
 
 import io
-import itertools
 import math
 import textwrap
 import warnings
@@ -13,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
@@ -97,13 +97,25 @@ def label(text: str, width: int = 26) -> str:
 
 def colours(names: Sequence[str]) -> dict[str, str]:
     """Conditions in their usual order run from vermilion to blue."""
-    few = {2: (0, 3), 3: (0, 2, 3)}.get(len(names))
-    return dict(zip(names, itertools.cycle([PALETTE[i] for i in few] if few else PALETTE)))
+    if len(names) > len(PALETTE):
+        shades = matplotlib.colormaps["turbo"](np.linspace(0.95, 0.05, len(names)))
+        return dict(zip(names, map(to_hex, shades), strict=True))
+    picks = {2: (0, 3), 3: (0, 2, 3)}.get(len(names), range(len(names)))
+    return {name: PALETTE[pick] for name, pick in zip(names, picks, strict=True)}
 
 
 def doublings(exposures: ArrayLike) -> NDArray:
     """The place on an exposure axis. A test before any exposure stands one doubling before the first."""
     return np.log2(np.maximum(np.asarray(exposures, dtype=float), 0.5))
+
+
+def curve(exposures: NDArray, *values: NDArray) -> tuple[NDArray, ...]:
+    """Places and values for a line or a band, without gaps. A lone point is stretched so that it shows."""
+    known = ~np.isnan(values[0])
+    places = doublings(exposures[known])
+    if len(places) == 1:
+        return places + np.array([-0.15, 0.15]), *(each[known].repeat(2) for each in values)
+    return places, *(each[known] for each in values)
 
 
 def exposure_ticks(exposures: ArrayLike, most: int = 9) -> tuple[NDArray, list[str]]:
@@ -122,10 +134,9 @@ def key(colour: str = INK, **style: Any) -> Line2D:
 
 def legend(figure: Figure, entries: Sequence[tuple[str, Artist]], columns: int = 4) -> None:
     """Above the panels. The figure grows to make room for any row after the first."""
-    texts = [
-        label(text, round(14 * figure.get_figwidth()) // min(columns, len(entries)) + 5)
-        for text, _ in entries
-    ]
+    texts = [label(text, 60) for text, _ in entries]
+    while columns > 1 and _legend_width(texts, columns) > figure.get_figwidth():
+        columns -= 1
     figure.set_figheight(figure.get_figheight() + LEGEND_ROW * math.ceil(len(entries) / columns - 1))
     figure.legend(
         [handle for _, handle in entries],
@@ -135,6 +146,12 @@ def legend(figure: Figure, entries: Sequence[tuple[str, Artist]], columns: int =
         handletextpad=0.5,
         columnspacing=1.5,
     )
+
+
+def _legend_width(texts: Sequence[str], columns: int) -> float:
+    """Roughly, in inches."""
+    parts = np.array_split([len(text) for text in texts], columns)
+    return sum(0.48 + 0.06 * part.max() for part in parts if len(part))
 
 
 def zero_line(axes: Axes, level: float = 0) -> None:

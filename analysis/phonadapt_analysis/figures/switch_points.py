@@ -51,7 +51,7 @@ def switch_points(tables: Mapping[str, pd.DataFrame], cells: Cells) -> Figure:
     )
     if any(table.held_out.any() for table in tables.values()):
         entries.append(("held out", style.key(GREY, marker="D", markersize=5, linestyle="")))
-    style.legend(figure, entries, columns=3 if len(tables) > 1 else 2)
+    style.legend(figure, entries)
     return figure
 
 

@@ -30,6 +30,7 @@ SECTIONS: dict[str, Writer] = {
     "Each listener's own fit": own_fits.least_squares,
     "Convergence": trust.convergence,
     "Predictive checks": trust.predictive,
+    "Models compared on held-out answers": trust.rivals,
     "Reproducing this report": methods.provenance,
 }
 
@@ -44,12 +45,14 @@ def report(
     base_rate: float | None = None,
     keep_all: bool = False,
     seed: int = 0,
+    parallel: bool = False,
     progress: Progress = silent,
 ) -> Report:
     """Run every analysis that applies to a DataFrame, a path, or what `read` returned.
 
     `beside` is a second data set to show and compare with it. `held_out` names the conditions that the key
     test predicts, and `base_rate` is the value that it fixes: by default 0.7 for b against d, otherwise 0.5.
+    `parallel` uses a second process, and gives the same numbers.
     """
     study = Study(
         data=with_conditions(read(data, progress=progress)),
@@ -60,6 +63,8 @@ def report(
         keep_all=keep_all,
         seed=seed,
     )
+    if parallel:
+        study.compare_meanwhile()
     sections = []
     for done, (title, write) in enumerate(SECTIONS.items()):
         study.progress = _part_of(progress, title, done)

@@ -1,5 +1,6 @@
 """The 2012 paper's test of the model: conditions predicted without refitting, and their switch points."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -64,11 +65,9 @@ def _one_fit(name: str, setting: str, prediction: Prediction) -> Parts:
 
 def switch_points(study: Study) -> Parts:
     tables = {}
-    for kind, prediction in study.key_tests.items():
-        try:
+    with suppress(NotApplicable):  # first blocks may be missing, or all of one category
+        for kind, prediction in study.key_tests.items():
             tables[f"First block, {_setting(study, kind)}"] = prediction.switch_points()
-        except NotApplicable:
-            continue  # first blocks may all be of one category; the fit to all blocks follows
     tables["All blocks, base rate free"] = study.overall.switch_points()
     yield Figure(
         "switch-points",

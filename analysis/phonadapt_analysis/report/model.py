@@ -45,7 +45,10 @@ def estimates(study: Study) -> Parts:
         "" if fit.resamples is None else " Coloured points are the best fits to resamples of the listeners."
     )
     yield Figure(
-        "parameters", f"Black points are draws from the papers' posterior.{resampled}", parameter_clouds(fit)
+        "parameters",
+        f"Black points are draws from the papers' posterior.{resampled}"
+        + (" Toward an open end, their spread is the prior's." if unbounded else ""),
+        parameter_clouds(fit),
     )
     yield Table("draws", "The posterior draws, for ArviZ or R.", fit.draws)
     if fit.resamples is not None:

@@ -18,7 +18,7 @@ SCORES = {
 def least_squares(study: Study) -> Parts:
     fits = fit_each_listener(study.data, keep_all=study.keep_all, progress=study.progress)
     yield Text(
-        "Each listener gets their own kappa, nu and visual weight: the point on a grid with the least "
+        "Each listener gets their own parameters: the point on a grid with the least "
         f"squared error on their aftereffects, with the base rate at {BASE_RATE:g}. The unimodal model "
         "holds the visual weight at 0, so it can never fit better. These r² describe the fit, and do not "
         "test the model."

@@ -1,12 +1,16 @@
 """What the sections share: the data, the options, and each analysis that more than one of them needs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import joblib
+
 from phonadapt_analysis.cells import Cells
+from phonadapt_analysis.comparison import Comparison, compare
 from phonadapt_analysis.data import Data
+from phonadapt_analysis.errors import InputError, NotApplicable
 from phonadapt_analysis.fitting import fit, fixed_values
 from phonadapt_analysis.held_out import PAPERS_BASE_RATE, Prediction, checked_conditions, predict_held_out
 from phonadapt_analysis.progress import Progress, silent
@@ -24,6 +28,7 @@ class Study:
     keep_all: bool
     seed: int
     progress: Progress = silent
+    _comparing: Iterator[Comparison] | None = None
 
     def __post_init__(self) -> None:
         """Refuse a mistaken option before any long work."""
@@ -64,6 +69,20 @@ class Study:
             name: predict_held_out(self.data, self.held_out, base_rate=value, **self._options)
             for name, value in (("fixed", self.base_rate), ("free", None))
         }
+
+    def compare_meanwhile(self) -> None:
+        """Comparing models is the slowest analysis and needs no other, so a second process can do it."""
+        if joblib.cpu_count() > 1:
+            job = joblib.delayed(compare)(self.data, keep_all=self.keep_all, seed=self.seed)
+            self._comparing = joblib.Parallel(2, return_as="generator", max_nbytes=None)([job])
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        try:
+            (result,) = self._comparing or [compare(self.data, **self._options)]
+        except InputError as too_little:
+            raise NotApplicable(str(too_little)) from too_little
+        return result
 
     @property
     def _options(self) -> dict[str, Any]:

@@ -1,17 +1,20 @@
-"""Whether the sampler worked, and whether the model could have produced the data."""
+"""Whether the sampler worked, whether the model could have produced the data, and how its rivals do."""
+
+from contextlib import suppress
 
 import pandas as pd
 
 from phonadapt_analysis.errors import NotApplicable
 from phonadapt_analysis.figures.diagnostics import checks_against_simulation
 from phonadapt_analysis.predictive_checks import REPLICATIONS, check_table, predictive_checks
-from phonadapt_analysis.report.parts import Caution, Figure, Parts, Table, Text, listed, number
+from phonadapt_analysis.report.parts import Caution, Figure, Parts, Skipped, Table, Text, listed, number
 from phonadapt_analysis.report.study import Study
 
 
 def convergence(study: Study) -> Parts:
     fits = {"all blocks": study.overall.fit}
-    fits |= {f"first block, base rate {kind}": each.fit for kind, each in study.key_tests.items()}
+    with suppress(NotApplicable):
+        fits |= {f"first block, base rate {kind}": each.fit for kind, each in study.key_tests.items()}
     rows = [(name, int(fit.effective_draws), fit.r_hat, int(fit.converged)) for name, fit in fits.items()]
     table = pd.DataFrame(rows, columns=["fit", "effective_draws", "r_hat", "converged"])
     shown = {
@@ -26,8 +29,6 @@ def convergence(study: Study) -> Parts:
 
 def predictive(study: Study) -> Parts:
     checks = predictive_checks(study.overall.fit)
-    if not checks:
-        raise NotApplicable("There are too few kinds of test trial to check.")
     if failed := [check.name.lower() for check in checks if not check.passed]:
         yield Caution(
             f"The model, with one set of parameters for everyone, does not reproduce the {listed(failed)}. "
@@ -52,3 +53,34 @@ def predictive(study: Study) -> Parts:
     yield Table(
         "predictive-checks", "Each statistic, and where 99% of its simulated values lie.", table, shown
     )
+
+
+def rivals(study: Study) -> Parts:
+    comparison = study.comparison
+    table = comparison.table
+    yield Text(
+        "The multimodal model is the one fitted above, and the unimodal one lacks its visual weight. The "
+        "hierarchical model gives each listener parameters of their own. The additive model sums separate "
+        "curves for recalibration and adaptation, the regression has no theory of either, and “no "
+        "adaptation” ignores exposure."
+    )
+    yield Text(" ".join(map(comparison.verdict, table.held_out.unique())))
+    for note in comparison.notes:
+        if note not in study.data.notes:
+            yield Skipped(note)
+
+    def with_error(values: pd.Series, errors: pd.Series) -> list[str]:
+        pairs = zip(values, errors, strict=True)
+        return [f"{value:.3f} ± {error:.3f}" if value else "–" for value, error in pairs]
+
+    shown = {
+        "held out": table.held_out,
+        "model": table.model,
+        "log loss": with_error(table.log_loss, table.se),
+        "behind the best": with_error(table.behind, table.behind_se),
+    }
+    caption = (
+        f"Log loss of answers that a model was not fitted to, in {comparison.folds} folds, with standard "
+        "errors over listeners. Lower is better, and guessing scores 0.693."
+    )
+    yield Table("models-compared", caption, table, pd.DataFrame(shown))

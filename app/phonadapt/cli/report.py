@@ -86,6 +86,7 @@ def command(
             base_rate=base_rate,
             keep_all=keep_all,
             seed=seed,
+            parallel=True,
             progress=progress,
         )
         folder = result.save(out, formats, progress)
