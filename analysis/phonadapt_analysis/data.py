@@ -65,7 +65,9 @@ class Data:
     def excluded(self, keep_all: bool = False) -> dict[str, list[str]]:
         """The rules that leave each person out. Without a positive slope the model has no prior to update."""
         if keep_all:
-            return {name: ["boundary"] for name in self.listeners.index[self.listeners.slope <= 0]}
+            tested = set(self.trials.participant[self.trials.phase == "test"].unique())
+            flat = self.listeners.index[self.listeners.slope <= 0]
+            return {name: ["boundary"] for name in flat if name in tested}
         return {name: [exclusion.rule for exclusion in found] for name, found in self.exclusions.items()}
 
     def all_tests(self) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Refitting the model to resamples of the listeners, which shows how much a result rests on who took part."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,17 +38,20 @@ def tail(listeners: int) -> float:
 
 def refit(posterior: Posterior, peaks: NDArray, weights: NDArray, progress: Progress = silent) -> Resamples:
     """Every resample climbs from every peak, and keeps its highest end."""
-    ends = []
-    for done, peak in enumerate(peaks):
-        progress("Resampling listeners", done / len(peaks))
-        ends.append(_climb_together(posterior, peak, weights))
+
+    def rounds(peak: int) -> Iterator[int]:
+        for turn in range(ROUNDS):
+            progress("Resampling listeners", (peak + turn / ROUNDS) / len(peaks))
+            yield turn
+
+    ends = [_climb_together(posterior, peak, weights, rounds(index)) for index, peak in enumerate(peaks)]
     points, heights, opens = (np.array(values) for values in zip(*ends, strict=True))
     best = heights.argmax(axis=0), np.arange(len(weights))
     return Resamples(points[best], opens[best])
 
 
 def _climb_together(
-    posterior: Posterior, peak: NDArray, weights: NDArray
+    posterior: Posterior, peak: NDArray, weights: NDArray, rounds: Iterator[int]
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Listeners' terms at one point give every resample's height and slope there, so resamples share points.
 
@@ -56,7 +60,7 @@ def _climb_together(
     everyone = np.arange(len(weights))
     points, reach = np.tile(peak, (len(weights), 1)), np.full(len(weights), 1.5)
     shape = Shape(*(values[:, 0] for values in posterior.shape(peak[None], weights)))
-    for _ in range(ROUNDS):
+    for _ in rounds:
         step = shape.step(reach)
         gain = (step * shape.gradient).sum(axis=1) / 2
         far = np.argsort(-gain)[: np.count_nonzero(gain > CLOSE)]

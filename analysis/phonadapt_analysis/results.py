@@ -13,6 +13,7 @@ from scipy.special import expit
 from phonadapt_analysis.beliefs import Parameters, log_odds
 from phonadapt_analysis.data import Data
 from phonadapt_analysis.modes import STORIES
+from phonadapt_analysis.trial_table import FLAGS
 
 DESIGN = ["boundary", "slope", "seen_first", "adaptor", "exposures", "stimulus"]
 
@@ -136,8 +137,10 @@ class Fit:
         """The posterior mean of P(first category) for rows of `Data.tests`, fitted or not."""
         usable = rows.loc[rows.slope > 0, DESIGN]
         cell = usable.groupby(DESIGN, sort=False).ngroup().to_numpy()
-        draws = self.thinned(1000)
-        means = [self.probabilities(part, draws).mean(axis=1) for part in _parts(usable.drop_duplicates())]
+        cells = usable.drop_duplicates()
+        # A table large enough to need fewer draws has a posterior narrow enough to be served by fewer.
+        draws = self.thinned(int(np.clip(2e7 / max(len(cells), 1), 100, 1000)))
+        means = [self.probabilities(part, draws).mean(axis=1) for part in _parts(cells)]
         return pd.Series(np.concatenate([[], *means])[cell], usable.index).reindex(rows.index)
 
     def predictions(self) -> pd.DataFrame:
@@ -145,6 +148,7 @@ class Fit:
         rows = self.data.all_tests()
         fitted = rows.index.isin(self.tests.index) & rows.chose_first.notna()
         table = rows.drop(columns=["seen_first", "chose_first", "boundary", "slope"])
+        table = table.astype({name: "Int8" for name in FLAGS if name in table})
         return table.assign(fitted=fitted.astype(int), predicted=self.predict(rows))
 
     def to_json(self) -> dict[str, Any]:

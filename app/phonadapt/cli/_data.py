@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from phonadapt_analysis.errors import InputError
-from phonadapt_analysis.progress import Progress, silent
+from phonadapt_analysis.progress import Progress
 
 if TYPE_CHECKING:
     from phonadapt_analysis.data import Data
+
+LOG_EVERY = 10  # seconds
 
 
 def pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -91,11 +94,24 @@ def load(
         return read(export, **options)
 
 
+def _stage_log() -> Progress:
+    """For a log file: a line every so often, and none from a quick run."""
+    last = time.monotonic()
+
+    def report(stage: str, done: float) -> None:
+        nonlocal last
+        if time.monotonic() - last > LOG_EVERY:
+            last = time.monotonic()
+            click.echo(f"{stage}: {done:.0%}", err=True)
+
+    return report
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar on standard error that names the current stage, and leaves nothing behind."""
     if not sys.stderr.isatty():
-        yield silent
+        yield _stage_log()
         return
     from rich.console import Console
     from rich.progress import Progress as Bar
