@@ -25,4 +25,4 @@ def command(folder: Path, ignore_unclaimed: bool, yes: bool) -> None:
             click.echo("Afterwards nobody can be paid, found by their id, or recognised as a repeat.")
             click.confirm("Delete the linking table for good?", abort=True)
         deleted = unlink(study, database, ignore_unclaimed)
-    click.echo(f"Deleted {deleted} links. Backups and psiTurk exports made before now still hold them.")
+    click.echo(f"Deleted {deleted} links. Backups and psiTurk exports that you made still hold them.")

@@ -14,17 +14,20 @@ def command(folder: Path, who: str, yes: bool) -> None:
 
     WHO is a pseudonym or a recruiter's id.
     """
+    from phonadapt.store.erasure import erase_traces
     from phonadapt.store.interventions import find_person
     from phonadapt.store.migrate import open_database
     from phonadapt.store.sessions import withdraw
     from phonadapt.study.folder import load_study
 
-    with open_database(load_study(folder)) as database:
+    study = load_study(folder)
+    with open_database(study) as database:
         with database.read() as connection:
             name = find_person(connection, who).participant
         if not yes:
             click.confirm(f"Erase the trials and answers of {name} for good?", abort=True)
         with database.write() as connection:
-            withdraw(connection, find_person(connection, name, lock=True), always_erase=True)
-        database.checkpoint()
-    click.echo(f"Erased the data of {name}. Backups and exports made before now still hold it.")
+            session = find_person(connection, name, lock=True)
+            withdraw(connection, session, always_erase=True)
+        erase_traces(study, database, since=session.enrolled_at)
+    click.echo(f"Erased the data of {name}. Backups and exports that you made earlier still hold it.")

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, func, select
 from phonadapt.recruiters.campaign import SERVICES
 from phonadapt.store import launches, ledger, tables
 from phonadapt.store.database import Database, lock_study
+from phonadapt.store.erasure import erase_traces
 from phonadapt.store.interventions import delete_links
 from phonadapt.store.places import status
 from phonadapt.store.turn import recruiting_turn
@@ -25,7 +26,7 @@ def unlink(study: Study, database: Database, ignore_unclaimed: bool) -> int:
         lock_study(connection)
         require_settled(connection, study, ignore_unclaimed)
         deleted = delete_links(connection)
-    database.checkpoint()
+    erase_traces(study, database)
     return deleted
 
 
