@@ -5,7 +5,7 @@ import logging
 from flask import Flask, jsonify, request
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import BadHost, HTTPException
 
 from phonadapt.store.database import OUTAGES, cause_of
 from phonadapt.store.sessions import Refused
@@ -21,6 +21,7 @@ def explain_errors(app: Flask) -> None:
     app.register_error_handler(InputError, lambda error: _reply(400, "invalid", str(error)))
     app.register_error_handler(ValidationError, _malformed)
     app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(BadHost, lambda error: error)  # our page's links need a host
     app.register_error_handler(Exception, _fault)  # Flask's own report would log the token
     for outage in OUTAGES:
         app.register_error_handler(outage, _database_away)

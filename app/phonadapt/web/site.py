@@ -13,7 +13,8 @@ from phonadapt.store.database import Database
 from phonadapt.store.recording import Recorder
 from phonadapt.store.versions import load_version, media_content, public_ids
 from phonadapt.study import texts
-from phonadapt.study.folder import Study
+from phonadapt.study.folder import SHIPPED, Study
+from phonadapt.study.settings import read_toml
 from phonadapt.study.version import Version
 
 
@@ -53,7 +54,7 @@ class Site:
         name = name or self.version
         if name not in self._editions:
             with self.database.read() as connection:
-                version = load_version(connection, name)
+                version = _with_new_phrases(load_version(connection, name))
                 ids = public_ids(connection, version)
                 downloads = {public: media_content(connection, digest) for digest, public in ids.items()}
             design = version.design
@@ -64,11 +65,20 @@ class Site:
                 "blocks": str(design.block_count),
                 "minutes": f"{max(1, expected_minutes(version)):.0f}",
                 "contact": design.contact,
+                "on_withdrawal": version.words[f"withdrawal_{design.on_withdrawal}"],
             }
             self._editions[name] = Edition(
                 version, ids, downloads, values, len(typical_schedule(design).items)
             )
         return self._editions[name]
+
+
+def _with_new_phrases(version: Version) -> Version:
+    """A version that an earlier release froze lacks the phrases that were added since."""
+    ours = read_toml(SHIPPED / "text" / texts.WORDS)
+    if ours.keys() <= version.words.keys():
+        return version
+    return version.model_copy(update={"words": ours | version.words})
 
 
 def site() -> Site:
