@@ -5,6 +5,8 @@ export class Unsuitable extends Error {}
 export function requireCapableBrowser() {
   const needs = {
     "Web Audio with an output clock": globalThis.AudioContext?.prototype.getOutputTimestamp,
+    // This also turns away the releases of Safari whose output clock runs at the wrong speed.
+    "a measure of output delay": "outputLatency" in (globalThis.AudioContext?.prototype ?? {}),
     "image decoding": globalThis.createImageBitmap,
     "request time-outs": AbortSignal.timeout,
     "Unicode repair": "".toWellFormed,

@@ -20,7 +20,7 @@ const SLOW_SAVE_MS = 15_000;
 const setup = JSON.parse(document.getElementById("setup")?.textContent ?? "");
 const tab = crypto.getRandomValues(new Uint32Array(2)).join("-").padEnd(8, "0");
 const stage = new Stage(setup);
-const outbox = new Outbox(setup.base, tab, stop);
+const outbox = new Outbox(setup, tab, stop);
 const attention = new Attention((ms) => note("hidden", `${ms} ms`));
 let position = 0;
 let notes = 0;
@@ -132,12 +132,13 @@ async function run() {
   const player = new Player(audio, stage.canvas, setup.timing.lead_ms);
   const { sounds, clips } = await load(audio);
   const sound = (/** @type {string} */ id) => /** @type {AudioBuffer} */ (sounds.get(id));
-  const runner = new Runner({ setup, stage, player, sound, clips, note }, attention);
 
   await stage.choose(stage.card(stage.say(setup.resuming ? "welcome_back" : "ready"), stage.say("ready_text")), "start");
   attention.regain();
   // If sound stays locked, the first item that needs it says so and offers another go.
   await player.unlock().catch((error) => note("playback_failure", error.message));
+  // Only now: it watches for a change of sound device, and the card above asks for one.
+  const runner = new Runner({ setup, stage, player, sound, clips, note }, attention);
   let stretch = await nextStretch(true);
   note("device", describeDevice(audio));
   if (!stretch.ended) outbox.recover(stretch.position);

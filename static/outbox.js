@@ -17,13 +17,13 @@ export class Outbox {
   #onRefusal;
 
   /**
-   * @param {string} base
+   * @param {import("./types.js").Setup} setup
    * @param {string} tab
    * @param {(error: unknown) => void} onRefusal
    */
-  constructor(base, tab, onRefusal) {
+  constructor({ base, memory }, tab, onRefusal) {
     this.#address = `${base}/rows`;
-    this.#key = `rows ${base}`;
+    this.#key = `rows ${memory}`;
     this.#tab = tab;
     this.#onRefusal = onRefusal;
     addEventListener("pagehide", () => {

@@ -39,7 +39,7 @@ export class Runner {
     const { player, setup } = this.#context;
     const isTrial = TRIALS.includes(item.kind);
     // Noted in storage too, so that a play cut off by a reload is counted.
-    const began = `began ${setup.base}`;
+    const began = `began ${setup.memory}`;
     const earlier = recall(began);
     let plays = earlier?.position === position ? earlier.plays : 0;
     player.onStart = () => {

@@ -9,6 +9,7 @@
  * @typedef {object} Setup
  * @property {string} base
  * @property {string} reference
+ * @property {string} memory the session's name in this browser's storage
  * @property {boolean} resuming
  * @property {boolean} anonymous
  * @property {Record<string, string>} words

@@ -127,9 +127,10 @@ def test_f03_a_lasting_failure_offers_a_retry_and_names_the_file_to_the_research
     [
         "window.createImageBitmap = () => Promise.reject(new DOMException('no codec'))",
         "delete AudioContext.prototype.getOutputTimestamp",
+        "delete AudioContext.prototype.outputLatency",
         "window.matchMedia = (query) => ({ matches: query === '(pointer: coarse)' })",
     ],
-    ids=["cannot decode", "old browser", "phone"],
+    ids=["cannot decode", "old browser", "old Safari", "phone"],
 )
 def test_f04_a_device_that_cannot_play_the_study_is_turned_away_and_takes_no_place(lab, context, lack):
     context.add_init_script(lack)
@@ -224,3 +225,11 @@ def test_f11_dropped_frames_are_recorded_and_a_dot_never_drawn_is_no_miss(open_l
     record = lab.record(person)
     assert record["excluded_by"] == ("catch; delivery" if drawn else "delivery")
     assert "poor playback" in record["flags"]
+
+
+def test_plugging_in_headphones_when_asked_to_is_no_trouble(lab, context):
+    person = lab.arrive(context)
+    assert "Put on wired headphones" in person.look()["text"]
+    person.evaluate("navigator.mediaDevices.dispatchEvent(new Event('devicechange'))")
+    person.play_answers(1)
+    assert lab.rows(person, "events", kind="audio_trouble") == []

@@ -122,6 +122,22 @@ def test_f16_rows_unsent_at_a_reload_are_sent_after_it(lab, context):
     assert_stored_once(lab, person)
 
 
+def test_unsent_rows_are_sent_after_coming_back_by_the_recruiter_s_link(lab, context):
+    person = lab.arrive(context, "?PROLIFIC_PID=a1&SESSION_ID=b2&STUDY_ID=c3")
+    person.page.on("dialog", lambda warning: warning.accept())
+    person.play_answers(1)
+    person.evaluate("navigator.sendBeacon = () => false")
+    context.route("**/rows", lambda route: route.abort())
+    waiting = person.play_answers(5)
+    person.page.goto(f"{lab.server.url}/start?PROLIFIC_PID=a1&SESSION_ID=b2&STUDY_ID=c3")
+    context.unroute("**/rows")
+    person.consent()
+    assert person.play_answers(0)["ms"] == waiting["ms"]
+    person.play()
+    assert_stored_once(lab, person)
+    assert person.evaluate("Object.keys(localStorage)") == []
+
+
 def test_f17_only_one_tab_runs_a_session_and_another_person_inherits_nothing(lab, context):
     first = lab.arrive(context)
     waiting = first.play_answers(3)
@@ -170,7 +186,10 @@ def test_withdrawing_in_a_block_erases_the_answers(lab, context):
     person.page.wait_for_selector("main button:focus")
     person.play_answers(1)
     person.page.locator("#withdraw").click()
+    context.route("**/leave", lambda route: route.abort())
     person.page.locator("dialog").get_by_text("Withdraw from the study").click()
+    person.page.locator("dialog").get_by_text("Please keep this page open").wait_for()
+    context.unroute("**/leave")
     person.page.wait_for_selector("#ending[data-outcome=withdrew]")
     assert (lab.rows(person), lab.rows(person, "events"), lab.record(person)["boundary"]) == ([], [], "")
 

@@ -89,7 +89,8 @@ class Database:
     def checkpoint(self) -> None:
         """Fold SQLite's log into its file, so that the file alone is whole."""
         if self.is_sqlite:
-            with self.engine.connect() as connection:
+            # Before SQLite 3.51.3, a checkpoint that races with a commit can lose it.
+            with self._turn, self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:

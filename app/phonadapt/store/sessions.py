@@ -114,6 +114,12 @@ def end(connection: Connection, session: Session, outcome: Outcome) -> None:
         change(connection, session, outcome=outcome, ended_at=time.time())
 
 
+def give_up(connection: Connection, session: Session, outcome: Outcome) -> None:
+    """Once the last block is done the data counts, so the full pay is due."""
+    judged_at = select(tables.sessions.c.judged_at).where(tables.sessions.c.id == session.id)
+    end(connection, session, "finished" if connection.scalar(judged_at) else outcome)
+
+
 def exclude(connection: Connection, session_id: int, found: Iterable[Exclusion]) -> None:
     insert_new(connection, tables.exclusions, [{"session_id": session_id, **vars(each)} for each in found])
 
@@ -122,12 +128,14 @@ def flag(connection: Connection, session_id: int, name: str, reason: str) -> Non
     insert_new(connection, tables.flags, [{"session_id": session_id, "flag": name, "reason": reason}])
 
 
-def withdraw(connection: Connection, session: Session, always_erase: bool = False) -> None:
-    """What is needed to pay the person, and to keep them from a second run, stays."""
+def withdraw(connection: Connection, session: Session, always_erase: bool = False) -> bool:
+    """Returns whether data was erased. What is needed to pay, and to refuse a second run, stays."""
     end(connection, session, "withdrew")
     change(connection, session, withdrawn_at=time.time())
-    if always_erase or load_version(connection, session.version).design.on_withdrawal == "erase":
+    erasing = always_erase or load_version(connection, session.version).design.on_withdrawal == "erase"
+    if erasing:
         for table in (tables.trials, tables.summaries, tables.events, tables.flags, tables.exclusions):
             connection.execute(delete(table).where(table.c.session_id == session.id))
         change(connection, session, boundary=None, slope=None, ambiguous_step=None, second_try=None)
     exclude(connection, session.id, [Exclusion("withdrew", None, "the participant withdrew")])
+    return erasing

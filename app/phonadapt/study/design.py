@@ -149,7 +149,7 @@ class Design(Settings):
     contact: str = Field(default="", max_length=300)
     """Whom participants can reach when something goes wrong."""
     on_withdrawal: Literal["erase", "keep"] = "erase"
-    """What happens to the data of someone who withdraws. The consent text must say the same."""
+    """What happens to the data of someone who withdraws. `{on_withdrawal}` in the consent text says it."""
     continuum: Continuum = Field(default_factory=Continuum)
     keys: Keys = Field(default_factory=Keys)
     timing: Timing = Field(default_factory=Timing)

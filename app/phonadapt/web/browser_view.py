@@ -19,7 +19,6 @@ def setup(edition: Edition, session: Session) -> dict[str, Any]:
     labels = [edition.values["first"], edition.values["second"]]
     sounds = {ids[sound.digest] for sound in (*version.sounds, *version.check_sounds.values())}
     return {
-        "reference": session.participant,
         "resuming": session.position > 0 and session.mode != "preview",
         "words": version.words,
         "timing": design.timing.model_dump(),

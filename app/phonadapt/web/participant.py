@@ -1,5 +1,6 @@
 """A session's own address: its page, its media, and the calls that its script makes."""
 
+import hmac
 import time
 from typing import Annotated, Any, Literal
 
@@ -11,10 +12,11 @@ from phonadapt.protocol.answers import Message, Report
 from phonadapt.recruiters.doors import DOORS
 from phonadapt.store import sessions
 from phonadapt.store.enrolment import arrival_of
+from phonadapt.store.erasure import erase_traces
 from phonadapt.store.events import Event, record_events
 from phonadapt.store.promises import promised
 from phonadapt.store.recording import Upload, next_stop
-from phonadapt.store.sessions import Refused
+from phonadapt.store.sessions import Refused, Session
 from phonadapt.web import browser_view
 from phonadapt.web.site import site
 
@@ -51,17 +53,29 @@ def study(token: str) -> ResponseReturnValue:
         arrival, promise = arrival_of(connection, access), promised(connection, access.session.id)
     session = access.session
     edition = served.edition(session.version)
+    shown = {
+        # Data is published under the pseudonym, so knowing someone's id must not reveal it.
+        "reference": session.participant if access.owner else arrival.person or "",
+        "memory": _memory_name(session),
+    }
     context = {
+        **shown,
         "session": session,
         "token": token,
         "may_withdraw": access.owner and session.withdrawn_at is None,
     }
     if session.outcome is None:
-        setup = browser_view.setup(edition, session)
+        setup = browser_view.setup(edition, session) | shown
         setup |= {"base": url_for(".study", token=token), "anonymous": arrival.person is None}
         return edition.render("study.html", setup=setup, **context)
     back = DOORS[session.recruiter].hand_back(arrival, session.outcome, session.participant, served.study)
     return edition.render("ending.html", back=back, promise=promise, **context)
+
+
+def _memory_name(session: Session) -> str:
+    """What a browser files unsent rows under. Each return by a recruiter's link has a new token."""
+    key, name = site().study.secret.encode(), f"memory {session.participant}".encode()
+    return hmac.new(key, name, "sha256").hexdigest()[:24]
 
 
 @blueprint.post("/items")
@@ -112,15 +126,18 @@ def events(token: str) -> dict[str, Any]:
 
 @blueprint.post("/leave")
 def leave(token: str) -> dict[str, Any]:
-    outcome = Leaving.model_validate_json(request.get_data()).outcome
-    with site().database.write() as connection:
+    served, outcome = site(), Leaving.model_validate_json(request.get_data()).outcome
+    with served.database.write() as connection:
         access = sessions.find(connection, token, lock=True)
+        session = access.session
         if outcome != "withdrew":
-            sessions.end(connection, access.session, outcome)
-        elif access.owner:
-            sessions.withdraw(connection, access.session)
-        else:
+            sessions.give_up(connection, session, outcome)
+            return {}
+        if not access.owner:
             raise Refused("not_owner")
+        erased = session.withdrawn_at is None and sessions.withdraw(connection, session)
+    if erased:
+        erase_traces(served.study, served.database, since=session.enrolled_at)
     return {}
 
 
