@@ -19,8 +19,9 @@ PREFERENCES = {
     "toolkit.telemetry.enabled": False,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
-    "network.dns.disabled": True,
+    "network.dns.forceResolve": "127.0.0.1",
     # Whatever is left goes to a closed port on loopback.
+    "network.proxy.no_proxies_on": ".test",
     "network.proxy.type": 1,
     "network.proxy.http": "127.0.0.1",
     "network.proxy.http_port": 9,
@@ -62,7 +63,7 @@ def firefox(folder):
         start(binary, "--headless", "--marionette", "--no-remote", "--profile", profile)
         browser = Marionette("127.0.0.1", port=port)
         browser.raise_for_port(timeout=120)
-        browser.start_session()
+        browser.start_session({"acceptInsecureCerts": True})
         browser.timeout.script = 90
         yield browser
         browser.delete_session()

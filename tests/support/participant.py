@@ -1,16 +1,23 @@
-"""A participant at a real browser's keyboard, in a study made by `make_quick_study`."""
+"""A participant at a real browser's keyboard."""
 
 from pathlib import Path
 
+import numpy as np
 from playwright.sync_api import Error
+from scipy.io import wavfile
+from scipy.signal import resample
 
 PROBE = Path(__file__).with_name("probe.js").read_text()
 
 
 class Participant:
-    """`view` is the Playwright page, or the frame in it, that shows the study."""
+    """`view` is the Playwright page, or the frame in it, that shows the study.
 
-    def __init__(self, page, view=None, labels=("aba", "ada"), boundary=5):
+    Steps are told apart by comparing them with the WAV files in `sounds` or, in a quick study, by length.
+    """
+
+    def __init__(self, page, view=None, labels=("aba", "ada"), boundary=5, sounds=None):
+        self.steps = [wavfile.read(path)[1] for path in sorted(sounds.rglob("*.wav"))] if sounds else []
         self.page, self.view = page, view or page
         self.labels, self.boundary = labels, boundary
         self.answers, self.played = [], []
@@ -63,7 +70,7 @@ class Participant:
     def act(self, want):
         need = want["need"]
         if need == "answer":
-            self.answers.append(self.hear(want["ms"] - 4))
+            self.answers.append(self.hear(self.step_played() if self.steps else want["ms"] - 4))
             self.press(want["keys"][self.answers[-1]].lower())
         elif need == "dot":
             self.press("Space") if self.reports_dots else self.evaluate("probe.release()")
@@ -77,6 +84,12 @@ class Participant:
             self.press("Enter")
         else:
             self.press("Enter")
+
+    def step_played(self):
+        heard = np.array(self.evaluate("Array.from(probe.samples)"))
+        return 1 + int(
+            np.argmax([np.corrcoef(resample(step, len(heard)), heard)[0, 1] for step in self.steps])
+        )
 
     def hear(self, step):
         self._waver ^= step == self.boundary

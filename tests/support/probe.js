@@ -13,6 +13,7 @@
     const [left, right] = [0, this.buffer.numberOfChannels - 1].map((side) => this.buffer.getChannelData(side));
     const power = (mix) => left.reduce((sum, value, at) => sum + mix(value, right[at]) ** 2, 0) / left.length;
     const heard = { ms: Math.round(this.buffer.duration * 1000), level: power((a) => a), sides: power((a, b) => a - b) };
+    probe.samples = left;
     probe.played.push({ ...heard, width: null, dot: false });
   });
   spy(CanvasRenderingContext2D.prototype, "drawImage", (frame) => (probe.played.at(-1).width = frame.width));
