@@ -25,10 +25,11 @@ def command(backup: Path, folder: Path) -> None:
     url = os.environ.get("PHONADAPT_DATABASE_URL")
     try:
         with Console(stderr=True).status("Restoring"), connect(url) if url else nullcontext() as database:
-            restore(backup, folder, database)
+            paused = restore(backup, folder, database)
     except DBAPIError as error:
         raise click.ClickException(f"The database in {backup} cannot be read: {cause_of(error)}") from error
     if url:
         (folder / "data" / "database-url").write_text(url + "\n", encoding="utf-8")
     click.echo(f"Restored {folder}{f', with its rows in {database.name}' if database else ''}.")
-    click.echo("It knows of no payment made after the backup: compare with your recruiter before you pay.")
+    if paused:
+        click.echo("Recruiting and automatic pay are paused. Stop the original, then run: phonadapt launch")

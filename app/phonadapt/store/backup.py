@@ -10,9 +10,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import JSON, Connection, MetaData, Table, delete, event, func, insert, inspect, select
+from sqlalchemy import JSON, Connection, MetaData, Table, delete, event, func, insert, inspect, select, update
 
 from phonadapt.store.database import Database
+from phonadapt.store.launches import set_paused
+from phonadapt.store.recruiting_tables import launches
 from phonadapt.store.schema import lock_schema, revision_of, upgrade
 from phonadapt.study.folder import STUDY_FILE, Study
 from phonadapt_analysis.errors import InputError
@@ -52,16 +54,20 @@ def back_up(study: Study, database: Database, out: Path) -> None:
         unfinished.replace(out)
 
 
-def restore(backup: Path, folder: Path, database: Database | None) -> None:
-    """Make a new study folder, with its rows in `database` if one is given. Nothing is overwritten."""
+def restore(backup: Path, folder: Path, database: Database | None) -> bool:
+    """Make a new study folder, with its rows in `database` if one is given. Nothing is overwritten.
+
+    Returns whether recruiting was paused.
+    """
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Restore to a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
         unpacked = Path(scratch)
         _unpack(backup, unpacked)
-        with closing(Database(f"sqlite:///{unpacked / DATABASE_FILE}")) as source, source.read() as rows:
+        with closing(Database(f"sqlite:///{unpacked / DATABASE_FILE}")) as source, source.write() as rows:
             revision_of(rows)
+            paused = _stop_spending(rows)
             if database:
                 _copy(rows, database)
         if database:
@@ -69,6 +75,20 @@ def restore(backup: Path, folder: Path, database: Database | None) -> None:
                 path.unlink()
         for path in list(unpacked.iterdir()):
             shutil.move(path, folder)
+    return paused
+
+
+def _stop_spending(connection: Connection) -> bool:
+    """A copy's counts are out of date, and the original may still be running, so it must be launched anew."""
+    if not inspect(connection).has_table(launches.name):
+        return False
+    agreed = connection.execute(select(launches.c.mode, launches.c.settings)).all()
+    for mode, settings in agreed:
+        by_hand = settings | {"pay_automatically": False}
+        connection.execute(update(launches).where(launches.c.mode == mode).values(settings=by_hand))
+    if agreed:
+        set_paused(connection, True, "Paused, because it was restored from a backup.")
+    return bool(agreed)
 
 
 def _unpack(backup: Path, folder: Path) -> None:
