@@ -1,4 +1,4 @@
-"""Wall time of the whole `phonadapt report` command, three times over.
+"""Wall time of the whole `phonadapt report` command, and the CPU time of its main process.
 
 python -m benchmarks.report.speed DATA
 
@@ -13,6 +13,8 @@ from pathlib import Path
 
 from tests.analysis.studies import study
 
+COMMAND = "import time, phonadapt.cli as cli; cli.main(standalone_mode=False); print(time.process_time())"
+
 
 def main(source):
     with tempfile.TemporaryDirectory() as folder:
@@ -21,9 +23,9 @@ def main(source):
             table.to_csv(source, index=False)
         for _ in range(3):
             began = time.perf_counter()
-            command = [sys.executable, "-m", "phonadapt", "report", source, "--out", Path(folder) / "r.html"]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            print(f"{time.perf_counter() - began:.1f} s", flush=True)
+            command = [sys.executable, "-c", COMMAND, "report", source, "--out", Path(folder) / "r.html"]
+            cpu = float(subprocess.run(command, check=True, capture_output=True).stdout.split()[-1])
+            print(f"wall {time.perf_counter() - began:.1f} s, main process {cpu:.1f} s of CPU", flush=True)
 
 
 if __name__ == "__main__":

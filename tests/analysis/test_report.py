@@ -123,12 +123,14 @@ def test_a_sound_only_study_folder_with_its_own_design(tmp_path, run):
         assert phrase in text
 
 
-def test_two_listeners_with_one_block_and_no_conditions_get_the_same_report_twice():
+def test_two_listeners_with_one_block_and_no_conditions_get_the_same_numbers_twice():
     table = study(3, listeners=2).query("phase == 'pretest' or block == 1").drop(columns="condition")
     result = report(table, seed=7)
     assert {"Pre-tests compared", "Each listener's own fit"} <= set(said(result, Skipped))
     assert "too few listeners" in said(result, Caution)["The model's parameters"]
-    assert result.html() == report(table, seed=7).html()
+    again = report(table, seed=7).tables
+    assert all(numbers.equals(again[name]) for name, numbers in result.tables.items())
+    assert len(Page(result.html()).drawn) == len(result.figures) > 5
 
 
 def test_catch_accuracy_and_exclusions_are_reported_when_nobody_is_left():

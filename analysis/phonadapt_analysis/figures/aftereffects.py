@@ -68,7 +68,7 @@ def each_listener(fits: ListenerFits) -> Figure:
     panels_height, bottom = rows * (1.0 if rows > 2 else 1.4), 0.5
     figure = Figure((style.WIDTH, panels_height + bottom + 0.55), layout="constrained")
     _surround(figure, cells, _keys())
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     height = figure.get_figheight()
     margins = {
         "left": 0.095,

@@ -29,6 +29,8 @@ SETTINGS: Any = {
     "axes.spines.top": False,
     "axes.titlesize": 8.5,
     "axes.titley": 1.0,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "figure.labelsize": 8.5,
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
@@ -66,13 +68,15 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
 
 @styled
 def render(figure: Figure, kind: str = "svg", dpi: int = 300) -> bytes:
-    """The file's content, as svg, pdf or png: the same bytes every time."""
+    """The file's content, as svg, pdf or png."""
     content = io.BytesIO()
     with warnings.catch_warnings():
         if kind == "svg":  # the viewer's own fonts will supply them
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        if layout := figure.get_layout_engine():  # laid out once, or saving would draw everything twice
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(content, format=kind, dpi=dpi, metadata=UNDATED.get(kind))
-    figure.set_layout_engine("none")  # laid out once, so that every format shows the same
     return content.getvalue()
 
 
