@@ -88,7 +88,7 @@ async def theirs(rows, workers, every):
 
 @click.command(help=__doc__)
 @click.option("--participants", default=100)
-@click.option("--every", default=1, help="Time only every Nth of psiTurk's saves, spread over the session.")
+@click.option("--every", default=10, help="Time only every Nth of psiTurk's saves, spread over the session.")
 def main(participants, every):
     results = {database: asyncio.run(ours(database, participants)) for database in ("sqlite", "postgresql")}
     peers = [asyncio.run(theirs(results["sqlite"][1], workers, every)) for workers in (1, 2)]

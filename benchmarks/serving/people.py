@@ -12,7 +12,7 @@ from benchmarks.serving.wire import Connection
 from phonadapt.rehearsal.acting import act
 from phonadapt_analysis.listeners import Listener, Parameters
 
-DOWNLOADS = re.compile(rb'"([0-9a-f]{24})"')
+SETUP = re.compile(rb'id="setup">(.*?)</script>')
 
 
 def compact(value):
@@ -32,9 +32,8 @@ class Person(Connection):
         token = re.search(rb'name="token" value="([\w-]+)"', consent)[1]
         await self.request("POST", f"/start?{query}", b"token=" + token, "application/x-www-form-urlencoded")
         self.base = f"/s/{token.decode()}"
-        self.downloads = sorted(
-            {each.decode() for each in DOWNLOADS.findall(await self.request("GET", self.base))}
-        )
+        setup = json.loads(SETUP.search(await self.request("GET", self.base))[1])
+        self.downloads = [*setup["sounds"], *setup["clips"]]
         for name in self.downloads if download else ():
             await self.request("GET", f"{self.base}/media/{name}")
         await self.ask(take_over=True)

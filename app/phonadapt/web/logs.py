@@ -15,6 +15,7 @@ _repeats = Allowance(burst=3, per_second=0.1)
 def log_to_stderr() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     logging.getLogger("phonadapt").setLevel(logging.INFO)
+    logging.getLogger("psycopg").setLevel(logging.ERROR)  # its warnings repeat errors, which may quote values
 
 
 def log_request(level: int, what: str) -> None:
