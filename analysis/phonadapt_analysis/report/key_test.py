@@ -91,6 +91,8 @@ def _with_interval(row: dict[Any, Any], name: str) -> str:
         sign = {"first": "< ", "last": "> ", "": ""}[row[f"{column}_censored"]]
         return sign + number(row[column], 0 if sign or row[column] >= 10 else 1)
 
-    if np.isnan(row[f"{name}_low"]) or text(f"{name}_low") == text(f"{name}_high") == text(name):
+    if np.isnan(row[f"{name}_low"]):
+        return f"{text(name)} [too few listeners]"
+    if text(f"{name}_low") == text(f"{name}_high") == text(name):
         return text(name)
     return f"{text(name)} [{text(f'{name}_low')}, {text(f'{name}_high')}]"

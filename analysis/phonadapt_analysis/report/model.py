@@ -96,7 +96,7 @@ def modes(study: Study) -> Parts:
     yield Text(
         "The search found one mode that matters."
         if len(fit.modes) == 1
-        else f"The posterior has {len(fit.modes)} modes, which tell different stories about the listener. "
+        else f"The posterior has {len(fit.modes)} modes, each its own account of the listener. "
         "Mass assumes that listeners are alike, so do not rank the modes by it alone."
     )
     for story, meaning in {mode.story: mode.meaning for mode in fit.modes}.items():
