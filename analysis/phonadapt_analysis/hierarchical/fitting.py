@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, softmax
 
 from phonadapt_analysis.beliefs import Parameters
+from phonadapt_analysis.convergence import Convergence
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.fitting import require_answers
 from phonadapt_analysis.hierarchical import laplace, sampler
@@ -43,8 +44,7 @@ def fit_hierarchical(
     fixed = {name: checked(name, value) for name, value in (fix or {}).items()}
     if clash := fixed.keys() & FROM_PRETEST:
         raise InputError(f"{min(clash)} is each listener's own, from their pre-test, and cannot be fixed.")
-    sweeps = sampler.SWEEPS if sweeps is None else sweeps
-    if sweeps < sampler.FEWEST_SWEEPS:
+    if sweeps is not None and sweeps < sampler.FEWEST_SWEEPS:
         raise InputError(f"sweeps must be at least {sampler.FEWEST_SWEEPS}, not {sweeps}.")
     tests = data.tests(blocks, conditions, keep_all)
     kept = data.listeners.index.difference(list(data.excluded(keep_all)), sort=False)
@@ -57,11 +57,24 @@ def fit_hierarchical(
     peaks = laplace.find_peaks(model)
     mass = softmax([peak.log_evidence for peak in peaks])
     rivals = [peak for peak, share in zip(peaks, mass, strict=True) if share >= RIVAL_MASS]
+    sweeps = sweeps or sampler.usual_sweeps(model)
     drawn = sampler.sample(rivals, np.random.default_rng(seed), sweeps, progress)
-    notes, convergence = list(data.notes), drawn.convergence
-    if not (converged := convergence.effective_draws >= ENOUGH_DRAWS and convergence.r_hat <= MOST_R_HAT):
-        notes.append(f"Before you report these figures, run the chains for longer: --sweeps {4 * sweeps}.")
-    groups = data.listeners.group[kept].fillna("").astype(str)
+    notes, draws = list(data.notes), _draws(model, drawn)
+    mixing = {
+        str(name): Convergence.of(values.to_numpy().reshape(sampler.CHAINS, -1, 1))
+        for name, values in draws.drop(columns=[".chain", ".iteration", *model.fixed]).items()
+    }
+    slow = [
+        name
+        for name, each in mixing.items()
+        if each.effective_draws < ENOUGH_DRAWS or each.r_hat > MOST_R_HAT
+    ]
+    if slow:
+        notes.append(
+            f"The chains mixed too slowly for {', '.join(slow)}. Before you report the figures, run them "
+            f"for longer: --sweeps {4 * sweeps}."
+        )
+    groups = data.listeners.group[kept].fillna("").astype(str).replace("", "no group")
     if groups.nunique() > MOST_GROUPS:
         notes.append(f"There are more than {MOST_GROUPS} groups, so they were not compared.")
     return HierarchicalFit(
@@ -77,11 +90,12 @@ def fit_hierarchical(
         by_listener=_by_listener(model, drawn.points, kept),
         groups=_group_differences(panel, tests.chose_first, peaks[0], groups),
         modes=[_mode(peak, share) for peak, share in zip(peaks, mass, strict=True)],
-        draws=_draws(model, drawn),
+        draws=draws,
         resamples=None,
-        effective_draws=convergence.effective_draws,
-        r_hat=convergence.r_hat,
-        converged=converged,
+        effective_draws=min(each.effective_draws for each in mixing.values()),
+        r_hat=max(each.r_hat for each in mixing.values()),
+        converged=not slow,
+        mixing=mixing,
         notes=tuple(notes),
         panel=panel,
         peak=peaks[0],

@@ -12,6 +12,7 @@ from phonadapt_analysis.hierarchical.model import Model, Quadratic
 STARTS = ({"kappa": 2.0, "nu": 400.0, "visual_weight": 0.6}, {"kappa": 2000.0, "nu": 100.0})
 ITERATIONS = 60
 SETTLED = 0.01
+LENGTHS = np.array([0, 1, 0.4, 0.1])  # tried for each step
 
 
 def times(matrices: NDArray, vectors: NDArray) -> NDArray:
@@ -31,7 +32,7 @@ class Normal:
         coupling = information @ design
         own = information[:, varying][:, :, varying] * (scale[..., None] * scale[..., None, :])
         self.factor = np.linalg.cholesky(own + np.eye(len(varying)))
-        self.root = _inverse_lower(self.factor).mT
+        self.root = inverse_lower(self.factor).mT
         self.offset = times(self.root.mT, scale * linear[:, varying])
         self.pull = self.root.mT @ (scale[..., None] * coupling[:, varying])
 
@@ -42,7 +43,7 @@ class Normal:
         self.centre_factor = np.linalg.cholesky(precision)
         self.centre_root = np.linalg.inv(self.centre_factor).mT
         self.centre = times(self.centre_root, times(self.centre_root.mT, evidence))
-        self.log_volume = -_log_determinant(self.factor).sum(axis=-1) - _log_determinant(self.centre_factor)
+        self.log_volume = -log_determinant(self.factor).sum(axis=-1) - log_determinant(self.centre_factor)
 
     def centres(self, noise: NDArray) -> NDArray:
         return self.centre + times(self.centre_root, noise)
@@ -127,7 +128,7 @@ def climb(
     quadratic = model.quadratic(points)
     normal = Normal(model, quadratic, spreads)
     height = model.log_likelihood(points[None]).sum() - (deviations**2).sum() / 2
-    likelihood = height - _log_determinant(normal.factor).sum()
+    likelihood = height - log_determinant(normal.factor).sum()
     evidence = height + normal.log_volume + model.log_prior(centres, spreads) + np.log(spreads).sum()
     return Peak(model, centres, spreads, deviations, quadratic, normal, float(likelihood), float(evidence))
 
@@ -136,7 +137,6 @@ def _uphill(
     model: Model, normal: Normal, centres: NDArray, spreads: NDArray, deviations: NDArray
 ) -> tuple[NDArray, NDArray, float]:
     """The best of several step lengths: one for the centres, and then one for each listener."""
-    lengths = np.array([0, 1, 0.4, 0.1])
     step = normal.centre - centres
     own_step = normal.deviations(centres, 0) - deviations
     following = normal.deviations(normal.centre, 0) - deviations - own_step
@@ -146,19 +146,19 @@ def _uphill(
         points = model.points(centres, spreads, deviations)
         return model.log_likelihood(points) - (deviations**2).sum(axis=-1) / 2
 
-    own = heights(centres, deviations + lengths[:, None, None] * own_step)
-    deviations = deviations + lengths[own.argmax(axis=0), None] * own_step
-    tried = centres + lengths[:, None] * step, deviations + lengths[:, None, None] * following
-    total = heights(*tried).sum(axis=1) + model.log_prior(tried[0], np.tile(spreads, (len(lengths), 1)))
+    own = heights(centres, deviations + LENGTHS[:, None, None] * own_step)
+    deviations = deviations + LENGTHS[own.argmax(axis=0), None] * own_step
+    tried = centres + LENGTHS[:, None] * step, deviations + LENGTHS[:, None, None] * following
+    total = heights(*tried).sum(axis=1) + model.log_prior(tried[0], np.tile(spreads, (len(LENGTHS), 1)))
     best = total.argmax()
     return tried[0][best], tried[1][best], total[best] - own[0].sum() - model.log_prior(centres, spreads)
 
 
-def _log_determinant(triangles: NDArray) -> NDArray:
+def log_determinant(triangles: NDArray) -> NDArray:
     return np.log(np.diagonal(triangles, axis1=-2, axis2=-1)).sum(axis=-1)
 
 
-def _inverse_lower(triangles: NDArray) -> NDArray:
+def inverse_lower(triangles: NDArray) -> NDArray:
     """Row by row for the whole stack, which is several times as fast as a LAPACK call for each."""
     inverse = np.zeros_like(triangles)
     for row in range(triangles.shape[-1]):

@@ -16,19 +16,19 @@ from phonadapt_analysis.hierarchical.terms import BLOCK_SPREADS, FROM_PRETEST, T
 POOLED = [name for name, term in TERMS.items() if term.spread]
 # The median listener and the spread, rounded from our hierarchical fit to Vroomen et al. (2007).
 VROOMEN = {
-    "kappa": (9.0, 2.9),
-    "nu": (320.0, 1.2),
-    "visual_weight": (0.67, 0.8),
-    "base_rate": (0.6, 1.0),
+    "kappa": (20.0, 3.0),
+    "nu": (300.0, 1.0),
+    "visual_weight": (0.73, 0.9),
+    "base_rate": (0.6, 0.9),
     "boundary": (5.4, 0.8),
-    "slope": (2.7, 0.25),
+    "slope": (2.6, 0.3),
     "visual_bias": (0.0, 0.4),
     "face_asymmetry": (0.09, 0.0),
-    "lapse": (0.012, 1.3),
-    "carry_over": (1.0, 0.0),
-    "carry_over_span": (45.0, 0.0),
+    "lapse": (0.01, 1.1),
+    "carry_over": (0.85, 0.0),
+    "carry_over_span": (80.0, 0.0),
     "block_noise": (0.9, 0.0),
-    "drift": (0.35, 0.0),
+    "drift": (0.4, 0.0),
 }
 BEYOND_THE_PAPERS = ("visual_bias", "face_asymmetry", "lapse", "carry_over", *BLOCK_SPREADS)
 

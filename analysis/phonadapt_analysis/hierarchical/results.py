@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from phonadapt_analysis.convergence import Convergence
 from phonadapt_analysis.hierarchical import laplace
 from phonadapt_analysis.hierarchical.panel import Panel
 from phonadapt_analysis.hierarchical.terms import TERMS
@@ -21,12 +22,14 @@ class HierarchicalFit(Fit):
     """
     `parameters` describe the population's median listener. `spreads` are the standard deviations between
     listeners, on the unbounded scales. `by_listener` has each one's estimates, and `groups` the differences
-    between groups. `points` are draws of the listeners' own values.
+    between groups. `mixing` has each column of `draws` that varies, and `points` are draws of the listeners'
+    own values.
     """
 
     spreads: dict[str, Estimate]
     by_listener: pd.DataFrame
     groups: pd.DataFrame
+    mixing: dict[str, Convergence]
     panel: Panel
     peak: laplace.Peak
     points: NDArray
@@ -60,6 +63,7 @@ class HierarchicalFit(Fit):
                 name: _as_json(each) | {"scale": TERMS[name].scale} for name, each in self.spreads.items()
             },
             "groups": self.groups.to_dict("records"),
+            "mixing": {name: asdict(each) for name, each in self.mixing.items()},
             "by_listener": listeners,
         }
 
@@ -85,7 +89,7 @@ class HierarchicalFit(Fit):
             return []
         names = ["kappa", "nu", "visual_weight"]
         rows = [[mode.story, *map(mode.text, names), f"{mode.mass:.0%}"] for mode in self.modes]
-        return aligned([["mode", *names, "approximate mass"], *rows])
+        return aligned([["approximate mode", *names, "mass"], *rows])
 
     def _groups(self) -> list[str]:
         if self.groups.empty:

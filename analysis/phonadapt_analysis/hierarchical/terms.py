@@ -41,9 +41,9 @@ class Term:
 
 
 TERMS = {
-    "kappa": Term("log", 2.0, 3.0, 1.5),
+    "kappa": Term("log", 2.0, 3.0, 1.0),
     "nu": Term("log", 5.0, 3.0, 1.0),
-    "visual_weight": Term("logit", 0.0, 1.6, 1.0),
+    "visual_weight": Term("logit", 0.0, 1.6, 0.5),
     "base_rate": Term("logit", 0.0, 1.6, 1.0),
     "boundary": Term("plain", 5.0, 2.0, 1.0),
     "slope": Term("log", 0.6, 1.0, 0.5),

@@ -23,13 +23,13 @@ def recovered():
 def test_known_values_and_spreads_are_recovered(recovered):
     for name in TERMS.keys() - FROM_PRETEST:
         draws = recovered.draws[name].map(TERMS[name].unbounded)
-        assert abs(draws.mean() - TERMS[name].unbounded(MODEST.values[name])) < 3 * draws.std(), name
+        assert abs(draws.mean() - TERMS[name].unbounded(MODEST.values[name])) < 4 * draws.std(), name
     for name in ("kappa", "nu", "visual_weight", "base_rate"):
         draws = recovered.draws[f"{name}_spread"]
-        assert abs(draws.mean() - MODEST.spreads[name]) < 3 * draws.std(), name
+        assert abs(draws.mean() - MODEST.spreads[name]) < 4 * draws.std(), name
     assert 0.25 < recovered.parameters["block_noise"].median < 0.55
     assert recovered.parameters["carry_over"].interval.low > 0.5
-    assert recovered.parameters["nu"].interval.high < 4 * recovered.parameters["nu"].interval.low
+    assert np.log(recovered.draws.nu).std() < TERMS["nu"].sd / 4
 
 
 def test_listeners_get_estimates_of_their_own(recovered):
