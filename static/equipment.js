@@ -5,14 +5,16 @@ export class Unsuitable extends Error {}
 export function requireCapableBrowser() {
   const needs = {
     "Web Audio with an output clock": globalThis.AudioContext?.prototype.getOutputTimestamp,
-    // This also turns away the releases of Safari whose output clock runs at the wrong speed.
-    "a measure of output delay": "outputLatency" in (globalThis.AudioContext?.prototype ?? {}),
     "image decoding": globalThis.createImageBitmap,
     "request time-outs": AbortSignal.timeout,
     "Unicode repair": "".toWellFormed,
   };
   for (const [name, present] of Object.entries(needs)) {
     if (!present) throw new Unsuitable(`the browser lacks ${name}`);
+  }
+  // Safari's output clock ran at the wrong speed until 2024. It gained outputLatency only after that was put right.
+  if (navigator.vendor.startsWith("Apple") && !("outputLatency" in AudioContext.prototype)) {
+    throw new Unsuitable("an old release of Safari");
   }
   if (matchMedia("(pointer: coarse)").matches && !matchMedia("(any-pointer: fine)").matches) {
     throw new Unsuitable("a phone or tablet");

@@ -18,6 +18,7 @@ AT_SOUND = """(faults) => {
     if (fault === "new device") navigator.mediaDevices.dispatchEvent(new Event("devicechange"));
   };
 }"""
+NO_LATENCY = "delete AudioContext.prototype.outputLatency"
 
 
 def says(text):
@@ -127,7 +128,7 @@ def test_f03_a_lasting_failure_offers_a_retry_and_names_the_file_to_the_research
     [
         "window.createImageBitmap = () => Promise.reject(new DOMException('no codec'))",
         "delete AudioContext.prototype.getOutputTimestamp",
-        "delete AudioContext.prototype.outputLatency",
+        f"{NO_LATENCY}; Object.defineProperty(navigator, 'vendor', {{ value: 'Apple Computer, Inc.' }})",
         "window.matchMedia = (query) => ({ matches: query === '(pointer: coarse)' })",
     ],
     ids=["cannot decode", "old browser", "old Safari", "phone"],
@@ -160,9 +161,9 @@ def test_f06_a_long_output_delay_is_stored_and_handled_as_the_study_says(lab, op
         assert "the output delay is 250 ms" in lab.record(person)["flags"]
 
 
-@pytest.mark.parametrize("reported", ["undefined", "0"])
+@pytest.mark.parametrize("reported", [NO_LATENCY, latency(0)], ids=["absent", "zero"])
 def test_f06_an_unknown_delay_stays_unknown_and_a_device_change_is_stored(lab, context, reported):
-    context.add_init_script(latency(reported))
+    context.add_init_script(reported)
     person = lab.arrive(context)
     to_first_block(person, {2: "new device"})
     assert person.play(says("device has changed"))["need"] == "button"
