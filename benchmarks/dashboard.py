@@ -91,7 +91,6 @@ def main() -> None:
                 paths = {"overview": "", "list": "/participants", "person": f"/participants/{name}"}
                 for label, path in paths.items():
                     print(f"  {label}: {measure(page, f'{server.url}/dashboard{path}')}")
-                print(f"  a one-line page, for comparison: {measure(page, f'{server.url}/healthz')}")
                 print(f"  load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
             finally:
                 server.kill()
