@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("remote", sa.Text()),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("changed_at", sa.Double(), nullable=False),
+        sa.Column("given_back", sa.Integer(), nullable=False),
     )
     op.create_table(
         "promises",

@@ -100,8 +100,9 @@ class MTurkStandIn(StandIn):
             elif address.path == "/hit":
                 link = dict(parse_qsl(address.query))
                 source = f"{server_url}{urlsplit(self.hits[link['hitId']]['url']).path}?{urlencode(link)}"
+                size = "width=1000 height=700"
                 allowed = "allow-scripts allow-forms allow-same-origin allow-popups"
-                body = f'<iframe name="hit" sandbox="{allowed}" src="{html.escape(source)}" width=1000 height=700>'
+                body = f'<iframe name="hit" sandbox="{allowed}" src="{html.escape(source)}" {size}>'
             route.fulfill(content_type="text/html", body=body)
 
         context.route(f"{self.site}/**", page)

@@ -87,7 +87,12 @@ class ProlificStandIn(StandIn):
         return None
 
     def abandon(self, link, status="RETURNED"):
-        self.submissions[link["SESSION_ID"]]["status"] = status
+        with self.lock:
+            found = self.submissions[link["SESSION_ID"]]
+            study = self.studies[found["study_id"]]
+            if (study["status"], self._status(study)) == ("ACTIVE", "AWAITING REVIEW"):
+                study["status"] = "PAUSED"  # as Prolific does when a full study gets a place back
+            found["status"] = status
 
     def hand_in(self, link, ending, returns=True):
         """Someone who is asked to return the submission does so, unless `returns` is false."""
@@ -186,7 +191,7 @@ class ProlificStandIn(StandIn):
         check(body.keys() <= {"total_available_places", "completion_codes"}, "That cannot change now.")
         if "total_available_places" in body:
             check(body["total_available_places"] >= study["total_available_places"], "Places can only rise.")
-            if study["status"] in ("COMPLETED", "PAUSED") and self._has_slots(study):
+            if study["status"] in ("COMPLETED", "AWAITING REVIEW", "PAUSED") and self._has_slots(study):
                 study["status"] = "ACTIVE"  # unconfirmed for a paused study, so the worse case is taken
         study |= body
         return self._study(None, name)

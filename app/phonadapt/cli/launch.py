@@ -16,7 +16,7 @@ def command(folder: Path, live: bool, yes: bool) -> None:
     Run it again to carry on after a pause, or to change the target, the budget or the pay.
     """
     from phonadapt.protocol.duration import expected_minutes
-    from phonadapt.recruiters import desk, launching
+    from phonadapt.recruiters import launching
     from phonadapt.recruiters.campaign import SERVICES
     from phonadapt.store.migrate import open_database
     from phonadapt.study.folder import freeze, load_study, text_warnings
@@ -27,15 +27,14 @@ def command(folder: Path, live: bool, yes: bool) -> None:
     with open_database(study) as database:
         if settings.recruiter not in SERVICES:
             link = launching.link_to_paste(study)
-            desk.resume(study, database)
+            launching.reopen(study, database)
             click.echo(f"The study is open, and nothing is spent from here. Give out this link: {link}")
             return
-        minutes = expected_minutes(version)
-        plan = launching.plan_launch(study, database, live, minutes)
+        plan = launching.plan_launch(study, database, live, version)
         real = plan.terms.mode == "live"
         click.echo(f"{study.design.title} on {settings.recruiter}: {'REAL MONEY' if real else 'the sandbox'}")
         click.echo(f"  Address:   {study.hosting.entry_url}")
-        for line in launching.cost_lines(study, minutes, plan.terms.fee_points):
+        for line in launching.cost_lines(study, expected_minutes(version), plan.terms.fee_points):
             click.echo(f"  {line}")
         if plan.balance is not None:
             click.echo(f"  Balance:   {money(plan.balance, settings.currency)}")

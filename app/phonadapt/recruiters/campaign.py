@@ -1,8 +1,7 @@
 """A study's dealings with one recruiter's site, live or sandbox, and that site's record of them."""
 
-import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlsplit
@@ -12,7 +11,7 @@ from sqlalchemy import Connection
 from phonadapt.recruiters.mturk_service import MTurkService
 from phonadapt.recruiters.prices import USUAL_FEE_POINTS, Prices
 from phonadapt.recruiters.prolific_service import ProlificService
-from phonadapt.recruiters.service import Listing, Service, Submission
+from phonadapt.recruiters.service import Listing, Service, ServiceError, Submission
 from phonadapt.store import launches, ledger
 from phonadapt.store.database import Database
 from phonadapt.store.launches import Posting, Terms
@@ -24,7 +23,6 @@ SERVICES: dict[str, type[MTurkService | ProlificService]] = {
     "mturk": MTurkService,
     "prolific": ProlificService,
 }
-KEPT_SECONDS = 90 * 86_400  # an old HIT is deleted, but a recent posting must not be overlooked
 ENTRY_PATHS = ("", "/start", "/pub", "/ad")
 
 
@@ -70,16 +68,27 @@ class Campaign:
             for posting in postings
             if posting.remote and posting.state != "foreign"
         ]
-        for posting, listing in found:
-            if listing is None and time.time() - posting.changed_at < KEPT_SECONDS:
-                raise InputError(
-                    f"The recruiter does not show {posting.remote}. Are these the keys that launched it?"
-                )
+        if lost := [
+            each for each, listing in found if listing is None and each.token and each.state == "open"
+        ]:
+            self._pause_for(lost)
         return Record([(posting, listing) for posting, listing in found if listing])
 
     def mark(self, posting: Posting, state: launches.PostingState, **names: str) -> Posting:
         with self.database.write() as connection:
             return launches.change_posting(connection, posting, state, **names)
+
+    def _pause_for(self, lost: list[Posting]) -> None:
+        """Replacing a posting that is only out of sight would spend the money twice."""
+        why = (
+            f"The recruiter does not show {lost[0].remote}: it was deleted, or these are another "
+            "account's keys. Recruiting is paused."
+        )
+        with self.database.write() as connection:
+            launches.set_paused(connection, True, why)
+            for posting in lost:
+                launches.change_posting(connection, posting, "held")
+        raise InputError(why)
 
     def _adopt_postings(self) -> None:
         """Take on a posting made elsewhere, as by psiTurk, if it is this account's and leads here."""
@@ -87,10 +96,11 @@ class Campaign:
             known = launches.postings(connection, self.terms)
             named = {each.posting: each.enrolled_at for each in reversed(self.claims(connection))}
         for remote in sorted(filter(None, named.keys() - {posting.remote for posting in known})):
-            listing = self.service.read(remote, 0)
-            ours = listing and self._leads_here(listing.url) and listing.closes_at > named[remote]
-            with self.database.write() as connection:
-                launches.add_posting(connection, self.terms, "open" if ours else "foreign", remote=remote)
+            with suppress(ServiceError):  # anyone can make up an id, so it must not hold up the round
+                listing = self.service.read(remote, 0)
+                ours = listing and self._leads_here(listing.url) and listing.closes_at > named[remote]
+                with self.database.write() as connection:
+                    launches.add_posting(connection, self.terms, "open" if ours else "foreign", remote=remote)
 
     def _leads_here(self, url: str) -> bool:
         theirs, ours = urlsplit(url), urlsplit(self.study.hosting.entry_url)
@@ -112,13 +122,15 @@ def service_for(study: Study, terms: Terms) -> Service:
 
 
 def campaigns(study: Study, database: Database) -> Iterator[Campaign]:
-    """Those that were launched or have had arrivals, the live one first."""
-    mode: Mode
-    for mode in ("live", "sandbox"):
-        with database.read() as connection:
-            terms = terms_of(connection, study, mode)
-            recruiter = terms.settings.recruiter
-            begun = terms.agreed_at or (recruiter in SERVICES and ledger.claims(connection, recruiter, mode))
-        if begun:
-            with closing(service_for(study, terms)) as service:
-                yield Campaign(study, database, terms, service)
+    """The sandbox drops out once there is real work, so that trouble there cannot hold up real pay."""
+    with database.read() as connection:
+        live, sandbox = terms_of(connection, study, "live"), terms_of(connection, study, "sandbox")
+        begun = [each for each in (live, sandbox) if each.agreed_at or _has_arrivals(connection, each)]
+    for terms in begun if sandbox.agreed_at and not live.agreed_at else begun[:1]:
+        with closing(service_for(study, terms)) as service:
+            yield Campaign(study, database, terms, service)
+
+
+def _has_arrivals(connection: Connection, terms: Terms) -> bool:
+    recruiter = terms.settings.recruiter
+    return recruiter in SERVICES and bool(ledger.claims(connection, recruiter, terms.mode))

@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 
 from phonadapt.recruiters import sona
 from phonadapt.recruiters.campaign import SERVICES, campaigns, terms_of
-from phonadapt.recruiters.filling import fill, hold
-from phonadapt.recruiters.paying import Payer, due
+from phonadapt.recruiters.filling import fill, hold, take_stock
+from phonadapt.recruiters.paying import OVER_BUDGET, Payer, due
 from phonadapt.recruiters.prices import Prices, fee
 from phonadapt.recruiters.reconciling import Books, reconcile
 from phonadapt.store import launches, ledger
@@ -147,10 +147,15 @@ def preview(study: Study, database: Database) -> Preview:
     """Reads the recruiter's record into the ledger, and pays nothing."""
     with recruiting_turn(database):
         found = Preview(_currency(study, database))
+        with database.write() as connection:
+            launches.forget_foreign_postings(connection)  # the address or the keys may have been put right
+        if study.recruitment.recruiter in SERVICES and not study.hosting.public_url:
+            found.notes.append("Set hosting.public_url, or postings made elsewhere cannot be recognised.")
         if study.recruitment.recruiter == "sona":
             found.entries.extend(entry for entry, _ in sona.credits_due(database))
         for campaign in campaigns(study, database):
             books = reconcile(campaign)
+            take_stock(campaign, books)
             found.entries.extend(sendable := due(campaign, books))
             with database.read() as connection:
                 entries = ledger.entries(connection, mode=campaign.terms.mode)
@@ -191,11 +196,17 @@ def add_extra(study: Study, database: Database, participant: str, amount: int, r
     """Owe someone more than was promised. The same reason for the same person is entered once."""
     with recruiting_turn(database):
         for campaign in campaigns(study, database):
-            for claim, submission in reconcile(campaign).matches.values():
+            books = reconcile(campaign)
+            take_stock(campaign, books)
+            for claim, submission in books.matches.values():
                 if claim.participant == participant and submission.state != "working":
                     with database.write() as connection:
                         charge = fee(amount, campaign.terms.fee_points)
+                        before = spending(connection, study).committed
                         ledger.owe(connection, claim, f"extra: {reason}", amount, charge)
+                        after = spending(connection, study)
+                        if after.budget is not None and after.committed > max(before, after.budget):
+                            raise InputError(OVER_BUDGET)
                     return
     raise InputError(f"The recruiter's record shows no attempt by a participant called {participant}.")
 

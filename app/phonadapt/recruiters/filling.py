@@ -29,12 +29,10 @@ def fill(campaign: Campaign, books: Books) -> None:
     """Open, add or close places, and report how things stand."""
     terms = campaign.terms
     listings = [each for each in books.record.listings if not _closed_for_good(*each)]
-    with campaign.database.read() as connection:
-        superseded = terms.mode == "sandbox" and launches.launched(connection, "live") is not None
-    if terms.agreed_at and not superseded:
+    if terms.agreed_at:
         _pause_if_abandoned(campaign, listings)
     need, note, offered = _need(campaign), None, 0
-    if superseded or _paused(campaign):
+    if _paused(campaign):
         hold(campaign, books.record)
     elif terms.agreed_at:
         note, offered = _steer(campaign, books, listings, need)
@@ -43,19 +41,36 @@ def fill(campaign: Campaign, books: Books) -> None:
             if posting.state == "held" and listing.free + listing.working:
                 _offer(campaign, posting, listing)
         offered = _free_cost(campaign, listings)
+    _reserve(campaign, _in_flight_cost(campaign, books, need) + offered)
     with campaign.database.write() as connection:
-        if terms.mode == "live":
-            launches.report(connection, reserved=_in_flight_cost(campaign, books, need) + offered)
         if note and not launches.is_paused(connection):
             launches.report(connection, note=note)
 
 
+def take_stock(campaign: Campaign, books: Books) -> None:
+    """Note what may still fall due, and change nothing at the recruiter."""
+    offered = _free_cost(campaign, [each for each in books.record.listings if each[1].accepting])
+    _reserve(campaign, _in_flight_cost(campaign, books, _need(campaign)) + offered)
+
+
+def _reserve(campaign: Campaign, amount: int) -> None:
+    if campaign.terms.mode == "live":
+        with campaign.database.write() as connection:
+            launches.report(connection, reserved=amount)
+
+
 def hold(campaign: Campaign, record: Record) -> None:
     """Stop newcomers wherever a place is free or could become so."""
+    failures = []
     for posting, listing in record.listings:
         if listing.accepting and (listing.free + listing.working or campaign.prices.early_end_reopens):
             campaign.mark(posting, "held")
-            campaign.service.hold(listing)
+            try:
+                campaign.service.hold(listing)
+            except ServiceError as error:
+                failures.append(error)
+    if failures:
+        raise failures[0]
 
 
 def _steer(
@@ -87,9 +102,11 @@ def _steer(
             hold(campaign, Record([each for each in listings if each[1].free]))
             return filling, 0
         return filling, free_cost
-    for posting, listing in listings:
-        if listing.free and (posting.state != "open" or not listing.accepting):
+    on_offer = 0
+    for posting, listing in sorted(listings, key=lambda each: not each[1].accepting):
+        if listing.free and on_offer < wanted and (posting.state != "open" or not listing.accepting):
             _offer(campaign, posting, listing)
+        on_offer += listing.free
     adding = max(0, min(wanted - free, left // price))
     _add_places(campaign, listings, adding)
     return (short if free + adding < wanted else filling), free_cost + adding * price
@@ -143,17 +160,21 @@ def _paused(campaign: Campaign) -> bool:
 
 def _pause_if_abandoned(campaign: Campaign, listings: list[tuple[Posting, Listing]]) -> None:
     """A stop on the recruiter's own site is a pause, and so is a long silence."""
-    stopped = [
-        each for each, listing in listings if each.token and each.state == "open" and listing.stopped_by_hand
-    ]
     with campaign.database.write() as connection:
+        for posting, listing in listings:
+            stopped = posting.token and posting.state == "open" and listing.stopped
+            # Prolific pauses a full study by itself when a submission in it is returned or rejected.
+            by_itself = not listing.working and 0 < listing.free <= listing.given_back - posting.given_back
+            if stopped and not by_itself:
+                launches.set_paused(
+                    connection, True, "Paused, because it was stopped on the recruiter's site."
+                )
+            if stopped or listing.given_back != posting.given_back:
+                state = "held" if stopped else posting.state
+                launches.change_posting(connection, posting, state, given_back=listing.given_back)
         last = max(campaign.terms.agreed_at or 0, launches.last_arrival(connection, campaign.terms.mode) or 0)
-        if stopped:
-            launches.set_paused(connection, True, "Paused, because it was stopped on the recruiter's site.")
-        elif time.time() - last > IDLE_DAYS * 86_400 and not launches.is_paused(connection):
+        if time.time() - last > IDLE_DAYS * 86_400 and not launches.is_paused(connection):
             launches.set_paused(connection, True, f"Paused, because nobody has come for {IDLE_DAYS} days.")
-        for posting in stopped:
-            launches.change_posting(connection, posting, "held")
 
 
 def _need(campaign: Campaign) -> Need:

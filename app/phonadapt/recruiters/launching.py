@@ -1,12 +1,15 @@
 """Work out what a launch would do, and do it once the researcher agrees."""
 
 import math
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from phonadapt.protocol.cells import cells_of
+from phonadapt.protocol.duration import expected_minutes
+from phonadapt.protocol.schedule import typical_schedule
 from phonadapt.recruiters import desk
-from phonadapt.recruiters.campaign import service_for
+from phonadapt.recruiters.campaign import campaigns, service_for
+from phonadapt.recruiters.filling import hold
 from phonadapt.recruiters.mturk import past_workers
 from phonadapt.recruiters.prices import LEAST_HOURLY_CENTS, USUAL_FEE_POINTS, Prices
 from phonadapt.recruiters.prolific import study_link
@@ -18,6 +21,7 @@ from phonadapt.store.sessions import Mode
 from phonadapt.store.turn import recruiting_turn
 from phonadapt.study.folder import Study
 from phonadapt.study.recruitment import cents, money
+from phonadapt.study.version import Version
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.progress import Progress
 
@@ -30,7 +34,7 @@ class Plan:
     balance: int | None
 
 
-def plan_launch(study: Study, database: Database, live: bool, minutes: float) -> Plan:
+def plan_launch(study: Study, database: Database, live: bool, version: Version) -> Plan:
     """Refuses whatever would waste money or people's time. Nothing is changed."""
     settings = study.recruitment
     mode: Mode = "live" if live or settings.recruiter == "prolific" else "sandbox"
@@ -38,17 +42,17 @@ def plan_launch(study: Study, database: Database, live: bool, minutes: float) ->
         raise InputError("Set reward, partial_pay and budget under [recruitment] in study.toml.")
     if not study.hosting.entry_url.startswith("https://"):
         raise InputError("Recruiters need hosting.public_url to start with https://.")
-    terms = Terms(mode, settings, USUAL_FEE_POINTS[settings.recruiter], max(1, round(minutes)))
-    least = LEAST_HOURLY_CENTS.get(settings.currency, 0) * terms.minutes / 60
-    if settings.recruiter == "prolific" and cents(settings.reward) < least:
-        raise InputError(
-            f"For {terms.minutes} minutes Prolific requires a reward of at least "
-            f"{money(math.ceil(least), settings.currency)}."
-        )
+    terms = Terms(
+        mode, settings, USUAL_FEE_POINTS[settings.recruiter], max(1, round(expected_minutes(version)))
+    )
+    if settings.recruiter == "prolific":
+        _require_least_pay(terms, version)
     with closing(service_for(study, terms)) as service:
         account = service.account()
     with database.read() as connection:
-        _require_continuity(launches.launched(connection, "live"), terms)
+        earlier = launches.launched(connection, "live")
+        if earlier and any(each.remote for each in launches.postings(connection, earlier)):
+            _require_continuity(earlier, terms)
         if not desk.is_watched(connection):
             raise InputError(
                 "No server is looking after this study, so recruits would find nobody home. Start "
@@ -64,6 +68,8 @@ def launch(study: Study, database: Database, terms: Terms, report: Progress) -> 
     with recruiting_turn(database):
         with database.read() as connection:
             earlier = launches.launched(connection, terms.mode)
+        if terms.mode == "live" and not earlier:
+            _close_sandbox(study, database)
         with closing(service_for(study, terms)) as service:
             terms = replace(terms, marker=(earlier and earlier.marker) or service.make_marker())
         barred = sorted(past_workers(study)) if terms.mode == "live" and terms.marker else []
@@ -80,10 +86,10 @@ def launch(study: Study, database: Database, terms: Terms, report: Progress) -> 
     try:
         return desk.resume(study, database)
     except InputError as error:
-        raise InputError(
-            f"The launch is recorded, but places could not be opened yet. {error} "
-            "The server keeps trying until you run `phonadapt pause`."
-        ) from error
+        # Otherwise the server would start it unannounced, as soon as the trouble passed.
+        with suppress(InputError):
+            desk.pause(study, database)
+        raise InputError(f"{error} The study is paused; launch again when that is put right.") from error
 
 
 def cost_lines(study: Study, minutes: float, fee_points: int | None = None) -> list[str]:
@@ -122,9 +128,34 @@ def link_to_paste(study: Study) -> str:
     return links.get(study.recruitment.recruiter, url)
 
 
-def _require_continuity(earlier: Terms | None, terms: Terms) -> None:
-    if earlier is None:
-        return
+def reopen(study: Study, database: Database) -> None:
+    """All that launching means for a recruiter whose places are not bought from here."""
+    with database.read() as connection:
+        if earlier := launches.launched(connection, "live"):
+            raise InputError(f"This study was launched on {earlier.settings.recruiter}, and must stay so.")
+    desk.resume(study, database)
+
+
+def _close_sandbox(study: Study, database: Database) -> None:
+    with suppress(InputError):
+        for campaign in campaigns(study, database):
+            if campaign.terms.mode == "sandbox":
+                hold(campaign, campaign.read_record())
+
+
+def _require_least_pay(terms: Terms, version: Version) -> None:
+    settings, parts = terms.settings, list(typical_schedule(version.design).parts)
+    screening = expected_minutes(version, until=parts[parts.index("pre-test") + 1])
+    for name, minutes in (("reward", terms.minutes), ("partial_pay", screening)):
+        least = math.ceil(LEAST_HOURLY_CENTS.get(settings.currency, 0) * minutes / 60)
+        if cents(getattr(settings, name)) < least:
+            raise InputError(
+                f"For {round(minutes, 1)} minutes, Prolific requires a {name} of at least "
+                f"{money(least, settings.currency)}."
+            )
+
+
+def _require_continuity(earlier: Terms, terms: Terms) -> None:
     old, new = earlier.settings, terms.settings
     if terms.mode != "live":
         raise InputError("This study is live already. Add --live to change its terms.")

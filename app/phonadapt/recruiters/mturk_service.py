@@ -3,11 +3,13 @@
 import hmac
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 from typing import Any, Literal
 from xml.sax.saxutils import escape, unescape
 
@@ -37,6 +39,7 @@ STATES: dict[str, Literal["submitted", "approved", "rejected"]] = {
 }
 AUTO_APPROVAL = timedelta(days=7)
 CLOCK_SLACK_SECONDS = 120
+_MAKING_A_CLIENT = threading.Lock()  # boto3's shared session is not safe for threads
 
 
 class MTurkService:
@@ -44,26 +47,12 @@ class MTurkService:
     ignores_repeats = True
 
     def __init__(self, study: Study, terms: Terms) -> None:
-        try:
-            import boto3
-            from botocore.config import Config
-        except ImportError as error:
-            raise InputError("Mechanical Turk needs phonadapt's `mturk` extra.") from error
         self._study, self._terms, self._settings = study, terms, terms.settings.mturk
         self._lifetime = timedelta(hours=self._settings.lifetime_hours)
         endpoint = os.environ.get("AWS_ENDPOINT_URL_MTURK", "").rstrip("/") or ENDPOINTS[terms.mode]
         if endpoint in ENDPOINTS.values() and endpoint != ENDPOINTS[terms.mode]:
             raise InputError(f"AWS_ENDPOINT_URL_MTURK names the wrong site for {terms.mode} HITs. Unset it.")
-        self._client = boto3.Session(
-            aws_access_key_id=secret_from("AWS_ACCESS_KEY_ID", "your requester account's key id"),
-            aws_secret_access_key=secret_from("AWS_SECRET_ACCESS_KEY", "that key's secret"),
-            aws_session_token=os.environ.get("AWS_SESSION_TOKEN"),
-        ).client(
-            "mturk",
-            region_name="us-east-1",
-            endpoint_url=endpoint,
-            config=Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard"}),
-        )
+        self._client = _client(endpoint)
 
     def account(self) -> Account:
         if len(self._requirements()) > 9:
@@ -119,6 +108,8 @@ class MTurkService:
         return next((hit["HITId"] for hit in hits if hit.get("RequesterAnnotation") == token), None)
 
     def read(self, remote: str, opened_at: float) -> Listing | None:
+        if not re.fullmatch(r"[A-Z0-9]{1,64}", remote):
+            return None
         try:
             hit = self._call("get_hit", HITId=remote)["HIT"]
         except ServiceError as error:
@@ -138,7 +129,7 @@ class MTurkService:
                 reward,
                 charge,
             )
-            for each in self._pages("list_assignments_for_hit", "Assignments", HITId=remote)
+            for each in islice(self._pages("list_assignments_for_hit", "Assignments", HITId=remote), places)
         ]
         unfilled = places - len(submissions)
         working = min(hit["NumberOfAssignmentsPending"], unfilled)
@@ -156,7 +147,7 @@ class MTurkService:
             free=unfilled - working,
             working=working,
             accepting=accepting,
-            stopped_by_hand=not accepting and unfilled > 0 and datetime.now(UTC).timestamp() < planned_end,
+            stopped=not accepting and unfilled > 0 and datetime.now(UTC).timestamp() < planned_end,
             submissions=submissions,
             closes_at=closes_at + hit["AssignmentDurationInSeconds"],
         )
@@ -249,6 +240,25 @@ class MTurkService:
             ) from None
         except BotoCoreError as error:
             raise ServiceError(f"Mechanical Turk did not answer: {error}", refused=False) from None
+
+
+def _client(endpoint: str) -> Any:
+    """The keys are given outright, so that boto3 never goes looking for others."""
+    try:
+        import boto3
+        from botocore.config import Config
+    except ImportError as error:
+        raise InputError("Mechanical Turk needs phonadapt's `mturk` extra.") from error
+    with _MAKING_A_CLIENT:
+        return boto3.client(
+            "mturk",
+            region_name="us-east-1",
+            endpoint_url=endpoint,
+            aws_access_key_id=secret_from("AWS_ACCESS_KEY_ID", "your requester account's key id"),
+            aws_secret_access_key=secret_from("AWS_SECRET_ACCESS_KEY", "that key's secret"),
+            aws_session_token=os.environ.get("AWS_SESSION_TOKEN"),
+            config=Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard"}),
+        )
 
 
 def _requirement(wanted: Qualification) -> dict[str, Any]:

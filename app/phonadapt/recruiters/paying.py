@@ -20,6 +20,8 @@ def due(campaign: Campaign, books: Books, retry_failed: bool = True) -> list[Ent
         entries = ledger.entries(connection, mode=campaign.terms.mode)
 
     def may_go(entry: Entry) -> bool:
+        if entry.name == "reward" and books.matches[entry.session_id][1].state != "submitted":
+            return False  # approving would overturn the researcher's own rejection
         if entry.state == "uncertain":
             return entry.name == "reward" or campaign.service.ignores_repeats
         return entry.state == "owed" or (entry.state == "failed" and retry_failed)

@@ -23,8 +23,8 @@ class ProlificDoor:
     def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack:
         code = completion_code(study, outcome)
         paid_there = outcome == "screened_out" and study.recruitment.prolific.screen_out_payments
-        advice = None if outcome == "finished" or paid_there else "return_for_pay"
-        return HandBack(COMPLETION + code, code=code, advice=advice)
+        by_bonus = outcome != "finished" and study.recruitment.partial_pay and not paid_there
+        return HandBack(COMPLETION + code, code=code, advice="return_for_pay" if by_bonus else None)
 
 
 def completion_code(study: Study, outcome: Outcome) -> str:

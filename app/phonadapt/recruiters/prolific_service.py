@@ -36,6 +36,7 @@ STATES: dict[str, Literal["working", "submitted", "approved", "returned", "rejec
     "TIMED-OUT": "returned",
     "REJECTED": "rejected",
 }
+OVER = ("AWAITING REVIEW", "COMPLETED")
 FREES_ITS_PLACE = ("SCREENED OUT", "RETURNED", "TIMED-OUT", "REJECTED")
 
 
@@ -113,10 +114,11 @@ class ProlificService:
             )
         places, reward = study["total_available_places"], round(study["reward"])
         free = max(0, places - sum(row["status"] not in FREES_ITS_PLACE for row in rows))
-        out_of_slots = sum(row["status"] == "SCREENED OUT" for row in rows) >= screen_out.get(
-            "slots", math.inf
-        )
+        slots = screen_out.get("slots", math.inf)
+        out_of_slots = sum(row["status"] == "SCREENED OUT" for row in rows) >= slots
         status = study["status"]
+        if status in OVER and free:  # perhaps only because a place came back between the two reads
+            status = self._call("GET", f"/studies/{remote}/")["status"]
         return Listing(
             remote=remote,
             url=study["external_study_url"],
@@ -127,8 +129,12 @@ class ProlificService:
             free=free,
             working=sum(each.state == "working" for each in submissions),
             accepting=status in ("ACTIVE", "PUBLISHING", "SCHEDULED"),
-            stopped_by_hand=(status == "PAUSED" and not out_of_slots) or (status == "COMPLETED" and free > 0),
+            stopped=(status == "PAUSED" and not out_of_slots) or (status in OVER and free > 0),
             submissions=submissions,
+            given_back=sum(
+                row["status"] == "REJECTED" or (row["status"] == "RETURNED" and bool(row.get("study_code")))
+                for row in rows
+            ),
         )
 
     def add_places(self, listing: Listing, places: int) -> None:
@@ -147,9 +153,9 @@ class ProlificService:
                 self._call("PATCH", path, json={"completion_codes": study["completion_codes"]})
         if study["status"] in ("UNPUBLISHED", "PAUSED"):
             self._transition(listing, "START" if study["status"] == "PAUSED" else "PUBLISH")
-        elif study["status"] == "COMPLETED" and listing.free:
+        elif study["status"] in OVER and listing.free:
             raise ServiceError(
-                "The study was stopped on Prolific's site. Add a place there to restart it.", True
+                "The study was stopped on Prolific's site, and is not restarted from here.", refused=True
             )
 
     def hold(self, listing: Listing) -> None:
@@ -167,12 +173,16 @@ class ProlificService:
         line = f"{submission.attempt},{whole_units(entry.cents)}"
         request = {"study_id": submission.posting, "csv_bonuses": line}
         batch = self._call("POST", "/submissions/bonus-payments/", json=request)
-        if round(batch["amount"]) != entry.cents:
+        total = math.ceil(batch["total_amount"])
+        if (
+            round(batch.get("amount", entry.cents)) != entry.cents
+            or not 0 <= total - entry.cents <= entry.cents
+        ):
             raise ServiceError(
-                f"Prolific would pay {batch['amount']} cents, not {entry.cents}.", refused=True
+                f"Prolific would charge {total} cents for a bonus of {entry.cents}.", refused=True
             )
         send = partial(self._request, "POST", f"/bulk-bonus-payments/{batch['id']}/pay/")
-        return Transfer(math.ceil(batch["total_amount"]) - entry.cents, send)
+        return Transfer(total - entry.cents, send)
 
     def shows_bonus(self, submission: Submission, entry: Entry, others: list[Entry]) -> bool:
         amounts = self._call("GET", f"/submissions/{submission.attempt}/").get("bonus_payments") or []

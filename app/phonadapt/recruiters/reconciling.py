@@ -45,7 +45,10 @@ def reconcile(campaign: Campaign) -> Books:
             rewarded.add(match[1])
     rewarded |= {submission for _, submission in books.returning}
     handed_in = (each for each in books.record.submissions.values() if each.state in BEST_FIRST[:2])
-    books.strays.extend(each for each in handed_in if each not in rewarded)
+    strays = sorted((each for each in handed_in if each not in rewarded), key=lambda each: each.state)
+    # Once the linking table is deleted, approved submissions match nobody, but are in the ledger already.
+    unlinked = sum("reward" in each and each["reward"].identity_id is None for each in entered.values())
+    books.strays.extend(strays[unlinked:])
     _resolve_doubts(campaign, books)
     return books
 
@@ -71,13 +74,14 @@ def _enter(campaign: Campaign, books: Books, match: Match, entries: dict[str, En
     """Write what the session is owed. Returns whether that includes the posting's own reward."""
     claim, submission = match
     sent = {name: entry for name, entry in entries.items() if entry.state not in ledger.UNSENT}
+    ended_early = claim.outcome != "finished"
     amounts: dict[str, int] = {}
     if submission.state == "approved":
         amounts = {"reward": submission.cents, "bonus": claim.due - submission.cents}
     elif submission.state == "returned":
         amounts = {"bonus": claim.due}
     elif submission.state == "submitted" and claim.outcome:
-        if campaign.prices.early_end_reopens and claim.outcome != "finished" and claim.due < submission.cents:
+        if campaign.prices.early_end_reopens and ended_early and 0 < claim.due < submission.cents:
             books.returning.append(match)
             if not submission.asked_to_return:
                 with suppress(ServiceError):  # it is asked again next time

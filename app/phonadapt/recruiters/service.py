@@ -45,10 +45,12 @@ class Listing:
     free: int
     working: int
     accepting: bool
-    stopped_by_hand: bool
-    """Closed early, and not by the recruiter's own doing. It may have been us."""
+    stopped: bool
+    """Closed before its time, perhaps by us."""
     submissions: list[Submission]
     closes_at: float = float("inf")
+    given_back: int = 0
+    """Places that were handed in, and then returned or rejected."""
 
 
 @dataclass(frozen=True)

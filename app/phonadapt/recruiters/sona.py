@@ -19,6 +19,7 @@ from phonadapt.study.folder import Study
 from phonadapt.study.recruitment import Sona
 
 PARAMETER = "survey_code"
+REFUSED = "SONA said:"
 
 
 class SonaDoor:
@@ -40,7 +41,7 @@ def credits_due(database: Database) -> list[tuple[ledger.Entry, str]]:
     with database.write() as connection:
         ended = {each.identity_id: each for each in ledger.claims(connection, "sona", "live") if each.outcome}
         entered = {entry.identity_id for entry in ledger.entries(connection)}
-        for identity in ended.keys() - entered:
+        for identity in sorted(ended.keys() - entered):
             ledger.owe(connection, ended[identity], "credit", 0, 0)
         return [
             (entry, ended[entry.identity_id].person)
@@ -56,7 +57,7 @@ def grant_credits(settings: Sona, database: Database, retry_failed: bool) -> lis
     return [
         send(database, entry, Transfer(0, partial(_credit, settings, token, code)), hidden=(token, code))
         for entry, code in credits_due(database)
-        if retry_failed or entry.state != "failed"
+        if retry_failed or not entry.note.startswith(REFUSED)
     ]
 
 
@@ -69,4 +70,4 @@ def _credit(settings: Sona, token: str, code: str) -> None:
         raise ServiceError(f"SONA gave no answer that can be read ({type(error).__name__}).", False) from None
     if reply.findtext(".//{*}credit_status") != "G":
         errors = " ".join(text for found in reply.iterfind(".//{*}Errors") for text in found.itertext())
-        raise ServiceError(f"SONA said: {errors.strip() or 'nothing about credit'}", bool(errors.strip()))
+        raise ServiceError(f"{REFUSED} {errors.strip() or 'nothing about credit'}", bool(errors.strip()))

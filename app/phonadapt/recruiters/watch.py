@@ -17,6 +17,7 @@ from phonadapt.store.turn import recruiting_turn
 from phonadapt.study.folder import Study
 from phonadapt_analysis.errors import InputError
 
+TROUBLE = "Trouble: "
 log = logging.getLogger(__name__)
 
 
@@ -33,8 +34,11 @@ def run_round(study: Study, database: Database) -> str | None:
             _look_after(study, database)
         except InputError as error:
             with database.write() as connection:
-                launches.report(connection, note=str(error))
+                launches.report(connection, note=TROUBLE + str(error))
             return str(error)
+        with database.write() as connection:
+            if launches.last_report(connection).note.startswith(TROUBLE):
+                launches.report(connection, note="")
     return None
 
 

@@ -40,6 +40,8 @@ class Posting:
     remote: str | None
     state: PostingState
     changed_at: float
+    given_back: int
+    """Places that had been handed in and then freed, when it was last looked at."""
 
 
 def launched(connection: Connection, mode: Mode) -> Terms | None:
@@ -90,7 +92,11 @@ def add_posting(connection: Connection, terms: Terms, state: PostingState, **nam
     return Posting(**added.one()._asdict())
 
 
-def change_posting(connection: Connection, posting: Posting, state: PostingState, **names: str) -> Posting:
+def forget_foreign_postings(connection: Connection) -> None:
+    connection.execute(delete(_postings).where(_postings.c.state == "foreign"))
+
+
+def change_posting(connection: Connection, posting: Posting, state: PostingState, **values: Any) -> Posting:
     change = update(_postings).where(_postings.c.id == posting.id).returning(_postings)
-    changed = connection.execute(change.values(state=state, changed_at=time.time(), **names))
+    changed = connection.execute(change.values(state=state, changed_at=time.time(), **values))
     return Posting(**changed.one()._asdict())

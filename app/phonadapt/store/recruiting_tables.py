@@ -27,6 +27,7 @@ postings = Table(
     Column("remote", Text),
     Column("state", Text, nullable=False),
     Column("changed_at", Double, nullable=False),
+    Column("given_back", Integer, nullable=False, default=0),
 )
 
 promises = Table(
