@@ -88,7 +88,10 @@ class HierarchicalFit(Fit):
         if len(self.modes) < 2:
             return []
         names = ["kappa", "nu", "visual_weight"]
-        rows = [[mode.story, *map(mode.text, names), f"{mode.mass:.0%}"] for mode in self.modes]
+        rows = [
+            [str(number), *map(mode.text, names), f"{mode.mass:.0%}"]
+            for number, mode in enumerate(self.modes, 1)
+        ]
         return aligned([["approximate mode", *names, "mass"], *rows])
 
     def _groups(self) -> list[str]:
