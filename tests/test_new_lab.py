@@ -1,4 +1,4 @@
-"""A new lab's whole study, from the wheel and the docs: /aba/ against /aga/, paid through Prolific's stand-in."""
+"""A new lab's whole study, from the wheel and the docs: /aba/ against /aga/, on Prolific's stand-in."""
 
 import json
 import os
