@@ -43,6 +43,8 @@ class Payer:
             if shown_as_paid(campaign, submission, entry):
                 self._spend(entry, entry.cost)
                 return moved(database, entry, "paid") or entry
+            if instead := self._paid_by_bonus(entry):
+                return instead
             transfer = self._transfer(submission, entry)
         except ServiceError as error:
             state = "failed" if entry.state == "owed" and error.refused else entry.state
@@ -53,6 +55,19 @@ class Payer:
         if after.state != "failed":
             self._spend(entry, after.cost)
         return after
+
+    def _paid_by_bonus(self, reward: Entry) -> Entry | None:
+        """A ledger restored from a backup may lack the bonus that paid someone who had timed out."""
+        campaign, (claim, submission) = self._campaign, self._books.matches[reward.session_id]
+        if reward.name != "reward" or not campaign.prices.early_end_reopens:
+            return None
+        bonus = replace(reward, name="bonus", cents=claim.due, state="paid")
+        if not shown_as_paid(campaign, submission, bonus):
+            return None
+        with campaign.database.write() as connection:
+            ledger.strike(connection, reward)
+            ledger.owe(connection, claim, bonus.name, bonus.cents, bonus.fee, bonus.state)
+        return bonus
 
     def _transfer(self, submission: Submission, entry: Entry) -> Transfer:
         service = self._campaign.service
