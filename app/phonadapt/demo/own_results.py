@@ -37,7 +37,7 @@ def _aftereffects(panel: Axes, tests: pd.DataFrame, first: str, second: str) -> 
     )
     effects = (rates[first] - rates[second]).unstack("condition")
     style.zero_line(panel)
-    for order, (condition, colour) in enumerate(style.colours(list(effects)).items()):
+    for order, (condition, colour) in enumerate(style.colours(list(effects.columns)).items()):
         beside = effects.index + 0.12 * order  # equal values would hide each other
         panel.plot(beside, effects[condition], "o-", color=colour, label=condition, alpha=0.8)
     panel.set(title="Your aftereffects", xlabel="Exposures", xticks=effects.index, ylim=(-1.1, 1.1))
