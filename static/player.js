@@ -7,7 +7,6 @@ import { sleep, tenths, waitFor } from "./waiting.js";
 const HUNG_AFTER_MS = 2000;
 const REFRESHES_KEPT = 15;
 const READINGS_KEPT_MS = 300;
-const TIMER_GRAIN_MS = 2;
 
 export class PlaybackError extends Error {}
 
@@ -104,9 +103,10 @@ export class Player {
     const { contextTime = 0, performanceTime = 0 } = this.#audio.getOutputTimestamp();
     const at = performance.now();
     let toPageMs = performanceTime - contextTime * 1000;
-    // Firefox takes the output's delay off both times, so its stamp says that sound is heard as it is made.
+    // Some browsers' stamps say that sound is heard as it is made: Firefox takes the delay off both times.
     const impliedDelayMs = this.#audio.currentTime * 1000 + toPageMs - at;
-    if (impliedDelayMs < TIMER_GRAIN_MS) toPageMs += this.latencyMs ?? 0;
+    const delayMs = this.latencyMs ?? 0;
+    if (impliedDelayMs < delayMs / 2) toPageMs += delayMs;
     // The audio clock moves in jumps, so the smallest difference is the freshest.
     this.#readings = [...this.#readings.filter((reading) => at - reading.at < READINGS_KEPT_MS), { at, toPageMs }];
     return Math.min(...this.#readings.map((reading) => reading.toPageMs));
