@@ -28,6 +28,7 @@ def main(database, listeners, kills):
         folder = make_study(Path(scratch) / "study", "experiment1")
         with rigged(folder, database, mishap_share=0.2, megabytes=400) as rig:
             assert rig.disk, "mounting a small disk needs root"
+            rig.network.delay = 0.1
 
             def fill_disk():
                 with rig.full_disk():
@@ -42,10 +43,11 @@ def main(database, listeners, kills):
             command = ["-m", "phonadapt", "rehearse", rig.network.url, "--listeners", str(listeners)]
             with subprocess.Popen([sys.executable, *command]) as rehearsal:
                 for number, fault in enumerate(faults, start=1):
-                    due = 0.8 * SAVES_EACH * listeners * number / len(faults)
+                    due = 0.6 * SAVES_EACH * listeners * number / len(faults)
                     wait_until(lambda due=due: len(rig.network.acknowledged) >= due)
                     assert rehearsal.poll() is None, "the rehearsal ended before the faults did"
                     fault()
+                    rig.wait_for_retries()
             assert rehearsal.returncode == 0
             rows, sessions = rig.audit()
             assert len(sessions) == listeners

@@ -28,6 +28,7 @@ def test_rehearsed_listeners_ride_out_kills_and_a_bad_network(database, tmp_path
             wait_until(lambda: len(rig.network.acknowledged) >= 8)
             rig.kill_server()
             if rig.postgres:
+                rig.wait_for_retries()
                 rig.crash_database()
         assert rehearsal.returncode == 0
         rows, sessions = rig.audit()

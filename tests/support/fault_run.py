@@ -45,6 +45,11 @@ class Rig:
         wanted = self.network.statuses[503] + count
         wait_until(lambda: self.network.statuses[503] >= wanted)
 
+    def wait_for_retries(self):
+        """Faults back to back would be one long outage, which `rehearse` rightly gives up on."""
+        behind = self.network.unanswered.copy()
+        wait_until(lambda: not behind & self.network.unanswered)
+
     def audit(self):
         """Check every acknowledged row against what is stored. Returns their number, and the sessions."""
         with open_database(load_study(self.folder)) as database, database.read() as connection:

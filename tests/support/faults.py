@@ -3,6 +3,7 @@
 import http.client
 import os
 import random
+import shutil
 import subprocess
 import threading
 import time
@@ -25,6 +26,8 @@ class BadNetwork(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.mishaps, self.statuses, self.acknowledged = Counter(), Counter(), []
+        self.delay = 0  # seconds added to each request
+        self.unanswered = set()  # the requests that must be sent again
         self.coming = []  # fates to deal out before chance does
         self.port, self.share, self._chance, self._lock = port, share, random.Random(seed), threading.Lock()
 
@@ -71,6 +74,8 @@ class _Relay(BaseHTTPRequestHandler):
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         network, request = self.server, (self.command, self.path, dict(self.headers), body)
+        time.sleep(network.delay)
+        network.unanswered.add((self.path, body))
         fate = network.fate() if self.command == "POST" else None
         if fate in ("doubled", "late"):
             threading.Timer(0 if fate == "doubled" else 0.7, network.pass_on, request).start()
@@ -79,6 +84,8 @@ class _Relay(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         reply, content = answer
+        if reply.status < 500:
+            network.unanswered.discard((self.path, body))
         self.send_response_only(reply.status)
         for name, value in reply.getheaders():
             if name.lower() not in ("content-length", "transfer-encoding"):
@@ -123,6 +130,7 @@ def filled(disk):
     filler = threading.Thread(target=fill)
     filler.start()
     try:
+        wait_until(lambda: shutil.disk_usage(disk).free == 0)
         yield
     finally:
         done.set()
