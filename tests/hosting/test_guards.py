@@ -112,6 +112,20 @@ def test_a_fault_in_one_session_keeps_nobody_else_s_rows_out(each_database, fold
     assert [each.session.position for each in people] == [first, 0, third] and first > 0
 
 
+def test_a_commit_makes_few_decisions_and_leaves_the_rest_untouched(folder, run):
+    running, most = run(folder), recording.DECISIONS_PER_COMMIT
+    people = [running.enrol() for _ in range(most + 2)]
+    rows = [each.coming() for each in people]
+    rows[-1] = rows[-1][:1]
+    uploads = [
+        Upload(each.token, each.tab, [Report(**row) for row in sent])
+        for each, sent in zip(people, rows, strict=True)
+    ]
+    *_, postponed, ordinary = running.app.extensions["phonadapt"].recorder.commit(uploads)
+    assert isinstance(postponed, recording.Postponed) and ordinary == 1
+    assert [each.session.position for each in people] == [len(rows[0])] * most + [0, 1]
+
+
 def test_the_health_check_fails_while_saves_do(folder, run, monkeypatch):
     def disk_full(*_):
         raise OperationalError("", None, Exception("database or disk is full"))

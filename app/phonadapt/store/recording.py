@@ -19,6 +19,8 @@ from phonadapt.study.recruitment import Recruitment
 from phonadapt_analysis.errors import InputError
 
 FAILING_FOR_SECONDS = 10
+# A decision costs as much as fifty saves, and a class that starts together reaches it together.
+DECISIONS_PER_COMMIT = 3
 _EMPTY_ROW = dict.fromkeys(tables.trials.c.keys())
 _INSERT = insert(tables.trials)
 _ADVANCE = update(tables.sessions).where(tables.sessions.c.id == bindparam("session_id"))
@@ -29,6 +31,10 @@ class Upload:
     token: str
     tab: str
     reports: Sequence[Report]
+
+
+class Postponed(Exception):
+    """This commit has enough to decide. The upload is untouched, for the next one."""
 
 
 def next_stop(schedule: Schedule, position: int) -> int:
@@ -44,17 +50,23 @@ def record(
     results: list[int | Exception] = []
     rows: list[dict[str, Any]] = []
     moved: dict[int, tuple[Session, int]] = {}
+    decisions = 0
     for upload in uploads:
         try:
             if upload.token not in found:
                 raise Refused("link_unknown")
             session = found[upload.token].session
             start = moved[session.id][1] if session.id in moved else session.position
+            stop = next_stop(session.schedule(connection), start)
+            decides = any(report.position + 1 == stop for report in upload.reports)
+            if decides and decisions == DECISIONS_PER_COMMIT:
+                raise Postponed
+            decisions += decides
             if new := _accept(connection, session, upload, start):
                 rows += new
                 moved[session.id] = session, start
             results.append(session.position)
-        except (Refused, InputError) as error:
+        except (Refused, InputError, Postponed) as error:
             results.append(error)
     if rows:
         now = time.time()

@@ -16,7 +16,7 @@ from a2wsgi import WSGIMiddleware
 from flask import Flask
 from pydantic import ValidationError
 
-from phonadapt.store.recording import Upload
+from phonadapt.store.recording import Postponed, Upload
 from phonadapt.web.limits import MAX_REQUEST_BYTES, MAX_STRANGER_BYTES, Limits
 from phonadapt.web.participant import Rows
 from phonadapt.web.security import HEADERS
@@ -95,9 +95,13 @@ class Front:
         while batch := self._waiting[:MAX_BATCH]:
             del self._waiting[:MAX_BATCH]
             results = await asyncio.to_thread(self._recorder.commit, [upload for upload, _ in batch])
-            for (_, committed), result in zip(batch, results, strict=True):
-                if not committed.cancelled():
+            postponed = []
+            for (upload, committed), result in zip(batch, results, strict=True):
+                if isinstance(result, Postponed):
+                    postponed.append((upload, committed))
+                elif not committed.cancelled():
                     committed.set_result(result)
+            self._waiting[:0] = postponed
         self._committing = None
 
     async def _to_flask(self, scope: Any, body: bytes, length: int, send: Any) -> None:

@@ -64,6 +64,8 @@ def _allow_many_connections() -> None:
 
 def _start_worker(make_app: Callable[[], Flask]) -> Front:
     log_to_stderr()
+    # A commit lets go of the interpreter at every row; by default it may wait 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
     return Front(make_app())
