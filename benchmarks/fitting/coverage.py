@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit, logit
+from scipy import special
 
 from phonadapt_analysis import fit
 from phonadapt_analysis.beliefs import Parameters
@@ -44,7 +44,9 @@ def alike(seed):
 def varied_study(typical, seed, listeners):
     def listener(rng):
         shift = rng.normal(0, SPREAD)
-        return Parameters(*(typical[:2] * np.exp(shift[:2])), *expit(logit(typical[2:]) + shift[2:]))
+        return Parameters(
+            *(typical[:2] * np.exp(shift[:2])), *special.expit(special.logit(typical[2:]) + shift[2:])
+        )
 
     return study(seed, listeners, listener, exact_pretest=False)
 
