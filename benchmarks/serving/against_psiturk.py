@@ -63,6 +63,14 @@ class PsiturkPerson(Connection):
             compact(wrapping | {"current_trial": at, "trialdata": row}) for at, row in enumerate(rows)
         ]
 
+    async def request(self, *request):
+        try:
+            return await super().request(*request)
+        except (ConnectionError, asyncio.IncompleteReadError):  # it closes idle connections; browsers resend
+            self.close()
+            self._reader = None
+            return await super().request(*request)
+
     def body(self, count):
         start = compact({"id": self.id, "currenttrial": count, "questiondata": {}, "eventdata": []})[:-1]
         return b'%b,"data":[%b]}' % (start, b",".join(self.trials[:count]))
