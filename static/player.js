@@ -125,7 +125,9 @@ export class Player {
       const source = new AudioBufferSourceNode(this.#audio, { buffer: sound });
       source.connect(this.#audio.destination);
       source.addEventListener("ended", resolve);
-      this.#audio.addEventListener("statechange", () => fail(`sound became ${this.#audio.state}`), { signal: over });
+      // Word that sound has started can come after the state has changed, and is no failure.
+      const onChange = () => this.#audio.state !== "running" && fail(`sound became ${this.#audio.state}`);
+      this.#audio.addEventListener("statechange", onChange, { signal: over });
       over.addEventListener("abort", () => source.disconnect());
       try {
         source.start(startMs / 1000);
