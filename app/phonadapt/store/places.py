@@ -84,29 +84,30 @@ def choose_cell(connection: Connection, session: Session, design: Design, recrui
     """The caller stores the choice in the same transaction."""
     lock_study(connection)
     held: Counter[tuple[str, bool]] = Counter()
+    cells, target = list(cells_of(design)), recruitment.usable_per_cell
+    lacking = Counter(dict.fromkeys(cells, target))
     for (cell, stands, swapped), count in tally(connection, recruitment, [session.mode]).items():
         if cell is not None and stands != "excluded":
             held[cell, swapped] += count
-    cells, target = list(cells_of(design)), recruitment.usable_per_cell
-    if all(held[cell, False] + held[cell, True] >= target for cell in cells):
-        cells = _least_sure_cells(connection, session.mode, recruitment, cells) or cells
+            lacking[cell] -= count * (stands == "usable")
+    if +lacking and all(held[cell, False] + held[cell, True] >= target for cell in cells):
+        cells = _least_sure_cells(connection, session.mode, recruitment, +lacking) or cells
     return neediest_cell(cells, held, session.keys_swapped)
 
 
 def _least_sure_cells(
-    connection: Connection, mode: Mode, recruitment: Recruitment, cells: list[str]
+    connection: Connection, mode: Mode, recruitment: Recruitment, lacking: Counter[str]
 ) -> list[str]:
     """With every place held, a newcomer is most likely standing in for whoever has been silent longest."""
-    stands = standing(recruitment)
-    holders = connection.execute(
-        select(_sessions.cell, stands)
-        .where(_sessions.mode == mode, _sessions.cell.in_(cells), stands != "excluded")
-        .order_by(stands == "active", _sessions.seen_at.desc())
+    at_work = connection.scalars(
+        select(_sessions.cell)
+        .where(_sessions.mode == mode, _sessions.judged_at.is_(None), standing(recruitment) == "active")
+        .order_by(_sessions.seen_at.desc())
     )
     counted: Counter[str] = Counter()
     last_needed = []
-    for cell, holder in holders:
+    for cell in at_work:
         counted[cell] += 1
-        if holder == "active" and counted[cell] == recruitment.usable_per_cell:
+        if counted[cell] == lacking[cell]:
             last_needed.append(cell)
     return last_needed[-1:]

@@ -2,6 +2,7 @@
 
 import hmac
 import time
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from flask import Blueprint, Response, abort, request, url_for
@@ -11,6 +12,7 @@ from pydantic import Field
 from phonadapt.protocol.answers import Message, Report
 from phonadapt.recruiters.doors import DOORS
 from phonadapt.store import sessions
+from phonadapt.store.database import Database
 from phonadapt.store.enrolment import arrival_of
 from phonadapt.store.erasure import erase_traces
 from phonadapt.store.events import Event, record_events
@@ -144,11 +146,17 @@ def leave(token: str) -> dict[str, Any]:
 @blueprint.get("/media/<public_id>")
 def media(token: str, public_id: str) -> Response:
     served = site()
-    with served.database.read() as connection:
-        session = sessions.find(connection, token).session
-    content = served.edition(session.version).downloads.get(public_id) or abort(404)
-    if not session.media_loaded:
-        with served.database.write() as connection:
-            sessions.change(connection, session, media_loaded=True)
+    content = served.edition(_begin_loading(served.database, token)).downloads.get(public_id) or abort(404)
     headers = {"Cache-Control": "private, max-age=2592000, immutable"}
     return Response(content, content_type="application/octet-stream", headers=headers)
+
+
+@lru_cache(maxsize=5000)
+def _begin_loading(database: Database, token: str) -> str:
+    """Note that the media was asked for, and return the version. Neither can change for later files."""
+    with database.read() as connection:
+        session = sessions.find(connection, token).session
+    if not session.media_loaded:
+        with database.write() as connection:
+            sessions.change(connection, session, media_loaded=True)
+    return session.version
