@@ -7,7 +7,8 @@ AT_SOUND = """(faults) => {
   const start = AudioBufferSourceNode.prototype.start;
   let count = 0;
   window.setHidden = (hidden) => {
-    Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+    if (hidden) Object.defineProperty(document, "hidden", { value: true, configurable: true });
+    else delete document.hidden;  // the real value again, which turns true as the page unloads
     document.dispatchEvent(new Event("visibilitychange"));
   };
   AudioBufferSourceNode.prototype.start = function (when) {
