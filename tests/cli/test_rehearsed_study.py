@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from phonadapt.rehearsal import client
 from phonadapt_analysis.beliefs import Parameters
-from tests.support.studies import exported, make_study, phonadapt
+from tests.support.studies import exported, free_port, make_study, phonadapt
 
 
 def fitted(*arguments):
@@ -26,7 +27,6 @@ def test_known_parameters_are_recovered_from_rehearsed_listeners(tmp_path, serve
     ]
     assert max(usable) - min(usable) <= 3  # the last few to be excluded are not replaced
 
-    # The server's own seeds differ from run to run, so these bounds are about five standard errors.
     fit, truth = fitted(folder, "--include-tests"), Parameters()
     median = {name: estimate["median"] for name, estimate in fit["parameters"].items()}
     assert median["visual_weight"] == pytest.approx(truth.visual_weight, abs=0.15)
@@ -49,3 +49,26 @@ def test_a_port_in_use_is_refused(tmp_path, serve):
     folder = make_study(tmp_path / "study")
     result = phonadapt("serve", folder, "--port", serve(folder).port)
     assert (result.exit_code, "Cannot listen" in result.stderr) == (1, True)
+
+
+def test_a_seed_fixes_the_whole_rehearsal_and_no_proxy_sees_it(tmp_path, serve, monkeypatch):
+    servers = [serve(make_study(tmp_path / name, "demo")) for name in ("one", "two")]
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 0)
+
+    def rehearsed(server, *seed):
+        assert phonadapt("rehearse", server.url, "--listeners", 20, *seed).exit_code == 0
+        columns = ("phase", "block", "condition", "visual", "stimulus", "response", "catch", "rt_ms")
+        return [[row[name] for name in columns] for row in exported(server.folder, include_tests=True)]
+
+    first = rehearsed(servers[0], "--seed", 5)
+    assert rehearsed(servers[1], "--seed", 5) == first
+    assert rehearsed(servers[0])[len(first) :] != first
+
+
+def test_only_a_test_run_chooses_its_seed(tmp_path, run):
+    running = run(make_study(tmp_path / "study"))
+    assert running.enrol({"test": "1", "seed": "7"}).session.seed == 7
+    assert running.enrol({"seed": "7"}).session.seed != 7

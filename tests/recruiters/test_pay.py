@@ -250,3 +250,23 @@ def test_f29_a_script_is_flagged_and_still_paid(site, recruit):
     assert "no media: answered without loading the sounds" in record["flags"]
     lab.pay()
     assert site.received(script.name) == REWARD
+
+
+def test_a_finisher_whose_hit_ran_out_is_paid_once_through_a_new_one(mturk, recruit):
+    lab = recruit(mturk).launch()
+    person = lab.arrive().play()
+    mturk.abandon(person.link)
+    lab.arrive()  # takes over the assignment's id
+    link = mturk.take(person.name)
+    assert link["assignmentId"] != person.link["assignmentId"]
+
+    mturk.spoil("GetHIT", "broken")
+    assert "try again in a minute" in lab.running.http.get("/start", params=link).text
+    again = lab.running.enrol(link)
+    assert again.session == person.session
+    mturk.hand_in(link, again.page())
+    for _ in range(2):  # before the ledger knows of it, and after
+        another = lab.running.http.get("/start", params=link | {"assignmentId": "THIRD"})
+        assert "already taken part" in another.text
+        lab.pay()
+    assert mturk.received(person.name) == REWARD

@@ -1,10 +1,17 @@
+import secrets
+
 import click
 
 
 @click.command("rehearse")
 @click.argument("url")
 @click.option("--listeners", default=24, show_default=True, type=click.IntRange(1, 100_000))
-@click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
+@click.option(
+    "--seed",
+    default=lambda: secrets.randbelow(10**6),
+    type=click.IntRange(0),
+    help="Fixes the listeners and their trials. By default, a new one each time.",
+)
 @click.option(
     "--secret",
     envvar="PHONADAPT_SECRET",
@@ -28,5 +35,6 @@ def command(url: str, listeners: int, seed: int, secret: str | None) -> None:
     ):
         pass
     values = ", ".join(f"{name} {value:g}" for name, value in truth._asdict().items())
-    click.echo(f"{listeners} simulated listeners took part, answering by the model with {values}.")
+    click.echo(f"{listeners} simulated listeners took part (seed {seed}).")
+    click.echo(f"They answered by the model, with {values}.")
     click.echo("They are test runs: give --include-tests to status, export or fit to see them.")

@@ -75,7 +75,7 @@ def create_demo(study: Study, version: str, url: str, open_browser: bool) -> Fla
 
 
 def _open_when_served(address: str) -> None:
-    with httpx.Client(transport=httpx.HTTPTransport(retries=5), timeout=30) as http:
+    with httpx.Client(transport=httpx.HTTPTransport(retries=5), timeout=30, trust_env=False) as http:
         http.get(address)
     webbrowser.open(address)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import httpx
 import numpy as np
 
-from phonadapt.rehearsal.client import Visit
+from phonadapt.rehearsal.client import Visit, client_for
 from phonadapt_analysis.listeners import Listener, Parameters
 
 AT_ONCE = 8
+ROWS_PER_REQUEST = 200
 TRIAL_MS = 2000
 DOT_MS = 250
 
@@ -46,6 +46,38 @@ def act(listener: Listener, item: dict[str, Any], keys_swapped: bool) -> dict[st
 
 def take_part(visit: Visit, rng: np.random.Generator, parameters: Parameters, rows_per_request: int) -> None:
     """Play an enrolled test run to its end."""
+    for rows in _deciding_rows(visit, rng, parameters, rows_per_request):
+        visit.save(rows)
+
+
+def rehearse(url: str, listeners: int, seed: int, key: str, parameters: Parameters) -> Iterator[None]:
+    """Yields as each listener finishes.
+
+    Listeners play side by side, but enrol and reach each of the server's decisions in turn. So the seed
+    also fixes who gets which keys and which cell.
+    """
+    people = np.random.default_rng(seed).spawn(listeners)
+    with client_for(url) as http, ThreadPoolExecutor(AT_ONCE) as pool:
+        for start in range(0, listeners, AT_ONCE):
+            playing = {}
+            for rng in people[start : start + AT_ONCE]:
+                visit = Visit(http, url)
+                visit.enrol({"test": key, "seed": str(rng.integers(2**31))})
+                playing[visit] = _deciding_rows(visit, rng, parameters, ROWS_PER_REQUEST)
+            while playing:
+                reached = pool.map(lambda run: next(run, None), playing.values())
+                for visit, rows in zip(list(playing), reached, strict=True):
+                    if rows:
+                        visit.save(rows)
+                    else:
+                        del playing[visit]
+                        yield
+
+
+def _deciding_rows(
+    visit: Visit, rng: np.random.Generator, parameters: Parameters, rows_per_request: int
+) -> Iterator[list[dict[str, Any]]]:
+    """Saves each stretch but for its last request, which the caller must save: the server then decides."""
     state = visit.items(take_over=True)
     listener = Listener.draw(rng, state["told"]["steps"], parameters)
     began_ms = round(time.time() * 1000)
@@ -55,20 +87,8 @@ def take_part(visit: Visit, rng: np.random.Generator, parameters: Parameters, ro
             | act(listener, item, state["told"]["keys_swapped"])
             for position, item in enumerate(state["items"], start=state["position"])
         ]
-        for start in range(0, len(rows), rows_per_request):
-            visit.save(rows[start : start + rows_per_request])
+        *early, last = (rows[at : at + rows_per_request] for at in range(0, len(rows), rows_per_request))
+        for batch in early:
+            visit.save(batch)
+        yield last
         state = visit.items()
-
-
-def rehearse(
-    url: str, listeners: int, seed: int, key: str, parameters: Parameters, rows_per_request: int = 50
-) -> Iterator[None]:
-    """Yields as each listener finishes."""
-
-    def run(rng: np.random.Generator) -> None:
-        visit = Visit(http, url)
-        visit.enrol({"test": key})
-        take_part(visit, rng, parameters, rows_per_request)
-
-    with httpx.Client(timeout=30) as http, ThreadPoolExecutor(AT_ONCE) as pool:
-        yield from pool.map(run, np.random.default_rng(seed).spawn(listeners))

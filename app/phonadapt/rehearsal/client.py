@@ -13,6 +13,12 @@ from phonadapt_analysis.errors import InputError
 PATIENCE_SECONDS = 60
 
 
+def client_for(url: str) -> httpx.Client:
+    """A proxy that the environment names cannot reach this computer's own server, and would see the key."""
+    local = re.match(r"https?://(localhost|127(\.\d+){3}|\[::1\])(:|/|$)", url, re.IGNORECASE)
+    return httpx.Client(timeout=30, trust_env=not local)
+
+
 class Visit:
     """One browser tab."""
 

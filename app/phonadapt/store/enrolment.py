@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, insert, select
@@ -43,6 +43,11 @@ class Arrival:
     person: str | None = None
     attempt: str | None = None
     posting: str | None = None
+    _: KW_ONLY
+    lapsed: bool = False
+    """The recruiter's record shows that none of this person's earlier attempts was handed in."""
+    seed: int | None = None
+    """Only a test run may choose its shuffles."""
 
 
 def admit(connection: Connection, arrival: Arrival, design: Design, recruitment: Recruitment) -> int | None:
@@ -57,11 +62,12 @@ def admit(connection: Connection, arrival: Arrival, design: Design, recruitment:
             ):
                 raise Refused("study_full")
         return None
-    earlier = _attempts(connection, arrival)
+    earlier = attempts(connection, arrival)
     if not earlier:
         return None
     # The same attempt may see its last page again: it may still have to be handed back for pay.
-    if earlier[0].outcome is not None and all(row.attempt != arrival.attempt for row in earlier):
+    may_hand_in = arrival.lapsed or any(row.attempt == arrival.attempt for row in earlier)
+    if earlier[0].outcome is not None and not may_hand_in:
         raise Refused("already_took_part")
     return earlier[0].session_id
 
@@ -107,7 +113,7 @@ def jump(connection: Connection, token: str, design: Design, cell: str, part: st
         exclude(connection, session.id, [Exclusion("preview", None, "the researcher's own preview")])
 
 
-def _attempts(connection: Connection, arrival: Arrival) -> list[Row[Any]]:
+def attempts(connection: Connection, arrival: Arrival) -> list[Row[Any]]:
     identities, sessions = tables.identities, tables.sessions
     query = (
         select(identities, sessions.c.outcome)
@@ -121,7 +127,7 @@ def _attempts(connection: Connection, arrival: Arrival) -> list[Row[Any]]:
 def _identity(connection: Connection, session_id: int, arrival: Arrival) -> int | None:
     if arrival.person is None:
         return None
-    for row in _attempts(connection, arrival):
+    for row in attempts(connection, arrival):
         if row.attempt == arrival.attempt:
             return row.id
     ids = {"person": arrival.person, "attempt": arrival.attempt, "posting": arrival.posting}
@@ -140,7 +146,7 @@ def _new_session(connection: Connection, arrival: Arrival, version: Version) -> 
         "version": version.name,
         "mode": arrival.mode,
         "recruiter": arrival.recruiter,
-        "seed": secrets.randbits(31),
+        "seed": secrets.randbits(31) if arrival.seed is None else arrival.seed,
         "keys_swapped": connection.scalar(last_swapped.limit(1)) is False,
         "position": 0,
         "media_loaded": False,

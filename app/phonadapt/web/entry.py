@@ -11,6 +11,7 @@ from phonadapt.protocol.cells import cells_of
 from phonadapt.protocol.schedule import typical_schedule
 from phonadapt.recruiters.base import Preview
 from phonadapt.recruiters.doors import recognise
+from phonadapt.recruiters.lapsed import note_lapse
 from phonadapt.store.enrolment import Arrival, admit, enrol, jump
 from phonadapt.store.promises import on_offer
 from phonadapt.web.security import may_run_tests
@@ -26,9 +27,11 @@ def _require_test_key() -> None:
 
 def _arrival() -> Arrival | Preview:
     if "test" not in request.args:
-        return recognise(request.args, site().study)
+        found = recognise(request.args, site().study)
+        return found if isinstance(found, Preview) else note_lapse(site().study, site().database, found)
     _require_test_key()
-    arrival = Arrival("link", "test")
+    seed = request.args.get("seed", type=int)
+    arrival = Arrival("link", "test", seed=None if seed is None else seed % 2**31)
     return replace(arrival, mode="preview") if "part" in request.args else arrival
 
 
