@@ -264,3 +264,29 @@ def test_check_shows_the_cost_without_keys(tmp_path):
     output = phonadapt("check", make_quick_study(tmp_path / "study", "experiment2", recruitment=terms)).output
     assert "£672.00 if everyone is usable" in output
     assert "£100.00, too little" in output
+
+
+def test_a_server_that_stops_closes_its_places_and_the_next_reopens_them(site, recruit, serve):
+    lab = recruit(site).launch()
+    at_work = lab.arrive()
+    server = serve(lab.folder)
+    server.process.terminate()
+    assert server.process.wait(60) == 0
+    site.abandon(at_work.link)
+    assert (site.on_offer, "places are closed" in server.log.read_text()) == (0, True)
+    lab.round()
+    assert (site.on_offer, lab.progress.paused) == (2, False)
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        {"comparator": "Exists", "values": [1]},
+        {"comparator": "GreaterThan"},
+        {"comparator": "EqualTo", "places": ["US", "CA"]},
+        {"comparator": "LessThan", "places": ["US"]},
+    ],
+)
+def test_a_requirement_that_mturk_would_refuse_is_found_by_check(tmp_path, mturk, wanted):
+    folder = make_paid_study(tmp_path / "study", mturk, mturk={"qualifications": [{"id": "Q1", **wanted}]})
+    assert f"{wanted['comparator']} takes" in phonadapt("check", folder).stderr

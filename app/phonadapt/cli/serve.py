@@ -16,6 +16,7 @@ from phonadapt.cli._study import folder_argument, workers_option
 @workers_option
 def command(folder: Path, port: int, host: str, workers: int) -> None:
     """Migrate the study's database and serve the study."""
+    from phonadapt.recruiters.watch import stand_down
     from phonadapt.store.migrate import connect
     from phonadapt.study.folder import load_study
     from phonadapt.study.hosting import rehearsal_key
@@ -36,5 +37,9 @@ def command(folder: Path, port: int, host: str, workers: int) -> None:
         click.echo(f"  Preview any part: {url}/preview?test={rehearsal_key(study.secret)}")
     serve(partial(create_served_app, study, version, on_loopback), host, port, workers)
     with connect(study.database_url) as database:
-        database.checkpoint()
+        try:
+            if stand_down(study, database):
+                click.echo("The recruiter's places are closed until a server runs again.")
+        finally:
+            database.checkpoint()
     click.echo("Stopped.")

@@ -114,14 +114,18 @@ def progress(connection: Connection, study: Study) -> Progress:
     return Progress(recruiter, terms is not None, paused, note.strip())
 
 
+def close_places(study: Study, database: Database) -> None:
+    with recruiting_turn(database):
+        for campaign in campaigns(study, database):
+            hold(campaign, campaign.read_record())
+
+
 def pause(study: Study, database: Database) -> str:
     """Our own flag is set first, so that it holds even if the recruiter cannot be reached."""
     with database.write() as connection:
         launches.set_paused(connection, True)
     try:
-        with recruiting_turn(database):
-            for campaign in campaigns(study, database):
-                hold(campaign, campaign.read_record())
+        close_places(study, database)
     except InputError as error:
         raise InputError(
             f"No places will be added, but those on offer could not be closed. {error} "

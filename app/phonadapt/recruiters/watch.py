@@ -6,7 +6,7 @@ import time
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from phonadapt.recruiters import sona
+from phonadapt.recruiters import desk, sona
 from phonadapt.recruiters.campaign import SERVICES, campaigns, service_for, terms_of
 from phonadapt.recruiters.filling import fill
 from phonadapt.recruiters.paying import Payer, due
@@ -40,6 +40,24 @@ def run_round(study: Study, database: Database) -> str | None:
             if launches.last_report(connection).note.startswith(TROUBLE):
                 launches.report(connection, note="")
     return None
+
+
+def stand_down(study: Study, database: Database) -> bool:
+    """Close a launched study's places, which would lead to a dead link. Any server's next round reopens them.
+
+    Returns whether the study is launched.
+    """
+    with database.read() as connection:
+        if not any(launches.launched(connection, mode) for mode in ("live", "sandbox")):
+            return False
+    try:
+        desk.close_places(study, database)
+    except InputError as error:
+        raise InputError(
+            f"The server has stopped, but its places are still on offer. {error} "
+            "Pause on the recruiter's site, or start the server again."
+        ) from error
+    return True
 
 
 def _look_after(study: Study, database: Database) -> None:

@@ -67,6 +67,21 @@ class Qualification(Settings):
     only_on: Literal["live", "sandbox"] | None = None
     """The one site on which it applies, since each has its own ids."""
 
+    @model_validator(mode="after")
+    def _comparable(self) -> Self:
+        given = len(self.values) + len(self.places)
+        if self.comparator in ("Exists", "DoesNotExist"):
+            fits, wanted = not given, "no values and no places"
+        elif self.comparator in ("In", "NotIn"):
+            fits, wanted = bool(self.values) != bool(self.places), "either values or places"
+        elif self.comparator in ("EqualTo", "NotEqualTo"):
+            fits, wanted = given == 1, "one value or one place"
+        else:
+            fits, wanted = given == len(self.values) == 1, "one value"
+        if not fits:
+            raise misfit("comparator", f"{self.comparator} takes {wanted}")
+        return self
+
 
 class MTurk(Settings):
     title: str | None = Field(default=None, min_length=1, max_length=128)
