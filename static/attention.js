@@ -4,6 +4,8 @@ export class Attention {
   #controller = new AbortController();
   #hiddenSince = performance.now();
   #hiddenMs = 0;
+  /** @type {WakeLockSentinel | undefined} */
+  #awake;
 
   /** @param {(ms: number) => void} onReturn */
   constructor(onReturn) {
@@ -30,7 +32,11 @@ export class Attention {
 
   /** Call after a click or key press, which shows that the listener is back. */
   regain() {
-    if (!document.hidden) this.#controller = new AbortController();
+    if (document.hidden) return;
+    this.#controller = new AbortController();
+    // Unlike a video, a canvas lets the screen dim during a long run of exposures. Hiding the page drops the lock.
+    if (this.#awake?.released === false) return;
+    navigator.wakeLock?.request("screen").then((lock) => (this.#awake = lock), () => {});
   }
 
   /** Time out of view since the last call. */

@@ -27,8 +27,11 @@ export class Outbox {
     this.#tab = tab;
     this.#onRefusal = onRefusal;
     addEventListener("pagehide", () => {
-      const body = JSON.stringify({ tab, rows: this.#rows.slice(0, ROWS_PER_REQUEST) });
-      if (this.unsent) navigator.sendBeacon(this.#address, new Blob([body], { type: "application/json" }));
+      // A browser refuses a beacon of over 64 KiB whole.
+      for (let most = Math.min(this.#rows.length, ROWS_PER_REQUEST); most; most >>= 1) {
+        const body = JSON.stringify({ tab, rows: this.#rows.slice(0, most) });
+        if (navigator.sendBeacon(this.#address, new Blob([body], { type: "application/json" }))) return;
+      }
     });
   }
 

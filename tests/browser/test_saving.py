@@ -217,3 +217,26 @@ def test_a_sound_only_study_in_another_language_runs_with_its_own_words(open_lab
     }
     assert {each["width"] for each in person.played} == {None}
     assert_stored_once(lab, person)
+
+
+def test_the_screen_is_kept_awake_and_a_backlog_too_large_for_a_beacon_is_sent_in_part(lab, context):
+    context.add_init_script("""
+        window.locks = [];
+        const request = async (kind) => (locks.push(kind), { released: false });
+        if (navigator.wakeLock) navigator.wakeLock.request = request;
+    """)
+    person = lab.arrive(context)
+    person.play_answers(1)
+    person.evaluate("void (window.fetch = () => new Promise(() => {}))")
+    asked = person.play_answers(5)
+    assert (asked["need"], person.evaluate("locks")) == ("answer", ["screen"])
+    sent = person.evaluate("""async () => {
+        const { Outbox } = await import("/static/outbox.js");
+        const accepted = [], send = navigator.sendBeacon.bind(navigator);
+        navigator.sendBeacon = (to, body) => to === "/nowhere/rows" && send(to, body) && accepted.push(body);
+        const rows = Array.from({ length: 200 }, (_, position) => ({ position, key: "x".repeat(400) }));
+        new Outbox({ base: "/nowhere", memory: "test" }, "tab", () => {}).add(...rows);
+        dispatchEvent(new Event("pagehide"));
+        return JSON.parse(await accepted[0].text()).rows.length;
+    }""")
+    assert sent == 100
