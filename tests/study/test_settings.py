@@ -3,6 +3,7 @@ import re
 import pytest
 
 from phonadapt.study.folder import PRESET_MEDIA, freeze, load_study
+from phonadapt.study.texts import to_html
 from tests.support.studies import change_settings, make_study, phonadapt
 
 
@@ -92,3 +93,21 @@ def test_new_never_overwrites(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     result = phonadapt("new", tmp_path)
     assert (result.exit_code, [path.name for path in tmp_path.iterdir()]) == (1, ["notes.txt"])
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "said"),
+    [
+        ("text/consent.md", " \n", "consent.md is empty"),
+        ("study.toml", "title =\N{NO-BREAK SPACE}'A'", "There is a no-break space there"),
+        ("text/words.toml", "agree = “Ja”", "There is a left double quotation mark there"),
+    ],
+)
+def test_what_a_word_processor_or_a_failed_save_leaves_is_named(tmp_path, file, content, said):
+    folder = make_study(tmp_path / "study")
+    (folder / file).write_text(content, encoding="utf-8")
+    assert said in phonadapt("check", folder).stderr
+
+
+def test_a_pasted_heading_is_a_heading():
+    assert to_html("##\N{NO-BREAK SPACE}Consent") == "<h2>Consent</h2>\n"

@@ -67,19 +67,25 @@ def inherit(study: Study, found: Inheritance) -> None:
 
 
 def _recruitment(hit: configparser.SectionProxy, folder: Path) -> dict[str, Any]:
+    def value(key: str, usual: float) -> Any:
+        try:
+            return hit.getboolean(key, usual) if isinstance(usual, bool) else type(usual)(hit.get(key, usual))
+        except ValueError:
+            raise ValueError(f"{key} is {hit[key]}, but should be a bare value such as {usual}.") from None
+
     mturk = {
         "title": " ".join(hit.get("title", "").split()),
         "keywords": hit.get("keywords") or hit.get("amt_keywords"),
-        "lifetime_hours": hit.getfloat("lifetime", 24),
-        "countries": ["US"] if hit.getboolean("us_only", True) else [],
-        "percent_approved": hit.getint("approve_requirement", 95),
-        "number_approved": hit.getint("number_hits_approved", 0),
-        "masters": hit.getboolean("require_master_workers", False),
+        "lifetime_hours": value("lifetime", 24.0),
+        "countries": ["US"] if value("us_only", True) else [],
+        "percent_approved": value("approve_requirement", 95),
+        "number_approved": value("number_hits_approved", 0),
+        "masters": value("require_master_workers", False),
         "qualifications": _qualifications(hit, folder) or None,
     }
     given = {"recruiter": "mturk", "description": " ".join(hit.get("description", "").split())}
-    given = {name: value for name, value in given.items() if value}
-    return {**given, "mturk": {name: value for name, value in mturk.items() if value not in (None, "")}}
+    given = {name: each for name, each in given.items() if each}
+    return {**given, "mturk": {name: each for name, each in mturk.items() if each not in (None, "")}}
 
 
 def _qualifications(hit: configparser.SectionProxy, folder: Path) -> list[dict[str, Any]]:

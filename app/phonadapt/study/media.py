@@ -38,7 +38,7 @@ class Dot(Settings):
 
 
 class Video(Settings):
-    frames: str
+    frames: str = Field(min_length=1)
     """A folder of JPEG, PNG or WebP files of one size, played in the order of their names."""
     fps: float = Field(ge=1, le=120)
     """Frames a second."""

@@ -1,7 +1,9 @@
 """What every section of a study's files has in common, and how their mistakes are worded."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,12 +41,22 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
+        raise InputError(f"{path} is not valid TOML: {error}{_stray_character(text, error)}") from error
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply.") from error
+
+
+def _stray_character(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Curly quotes and no-break spaces, which word processors put in, look like the right characters."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii():
+            return f". There is a {unicodedata.name(found, 'hidden character').lower()} there; retype it."
+    return ""
 
 
 def read_settings(path: Path, model: type[Model]) -> Model:

@@ -11,10 +11,15 @@ from phonadapt.study.settings import read_text, read_toml
 from phonadapt_analysis.errors import InputError
 
 WORDS = "words.toml"
+MAY_BE_EMPTY = ("about", "debrief")
 
 
 def read_pages(folder: Path, shipped: Path) -> dict[str, str]:
-    return {page.stem: read_text(folder / page.name) for page in sorted(shipped.glob("*.md"))}
+    pages = {page.stem: read_text(folder / page.name) for page in sorted(shipped.glob("*.md"))}
+    for name, text in pages.items():
+        if name not in MAY_BE_EMPTY and not text.strip():
+            raise InputError(f"{folder / name}.md is empty, and participants must be shown this page.")
+    return pages
 
 
 def read_words(folder: Path, shipped: Path) -> dict[str, str]:
@@ -39,4 +44,5 @@ def _markdown() -> MarkdownIt:
 
 
 def to_html(page: str) -> str:
-    return _markdown().render(page)
+    # Text pasted from a word processor can have a no-break space where Markdown needs a plain one.
+    return _markdown().render(re.sub(r"(?m)^(#+|[-*]|[0-9]+\.)\N{NO-BREAK SPACE}", r"\1 ", page))
