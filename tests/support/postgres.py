@@ -112,7 +112,7 @@ def postgres():
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def each_database(request, monkeypatch):
-    """Runs the test on each database, and gives its name. On PostgreSQL a test's studies share one."""
+    """Runs the test on each database, and gives its name. On PostgreSQL that is one, for one study."""
     if request.param == "sqlite":
         monkeypatch.delenv("PHONADAPT_DATABASE_URL", raising=False)
     else:

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from phonadapt.store import ledger
 from phonadapt.store.backup import backup_path
 from phonadapt.study.folder import load_study
 from tests.support.sessions import mturk
@@ -72,3 +73,31 @@ def test_a_failure_after_the_last_block_earns_the_full_pay(folder, run, reached,
     person = run(folder).enrol().play(until=reached)
     person.post("leave", outcome="failed")
     assert person.session.outcome == outcome
+
+
+@pytest.mark.parametrize("comes_back", ["own link", "same attempt", "new attempt"])
+@pytest.mark.parametrize("reached", ["block 2", "ending"])
+def test_knowing_someone_s_id_cannot_end_their_session(each_database, folder, run, comes_back, reached):
+    running = run(folder)
+    person, stranger = running.enrol(mturk("A1")).play(until=reached), running.enrol(mturk("A1"))
+    stranger.post("leave", outcome="failed")
+    assert stranger.items() == {"ended": True} and 'id="ending"' in stranger.page()
+    if comes_back != "own link":
+        person = running.enrol(mturk("A1", "ASSIGNMENT1" if comes_back == "same attempt" else "ASSIGNMENT2"))
+    assert 'id="setup"' in person.page()
+    person.items(take_over=True)
+    assert person.play(alter=comment).session.outcome == "finished"
+    assert [row["usable"] for row in exported(folder, "participants")] == ["1"]
+    assert [row["answer"] for row in exported(folder, "answers")] == [COMMENT]
+
+
+def test_someone_who_came_back_by_id_and_gave_up_is_owed_their_pay(folder, run):
+    running = run(folder)
+    first_tab, second_tab = running.enrol(mturk("A1")).play(until=5), running.enrol(mturk("A1"))
+    second_tab.post("leave", outcome="unsuitable")
+    assert "externalSubmit" in second_tab.page()
+    first_tab.items(take_over=True)  # a look is not carrying on
+    with running.database.read() as connection:
+        assert [claim.outcome for claim in ledger.claims(connection, "mturk", "live")] == ["unsuitable"]
+    first_tab.post("leave", outcome="failed")
+    assert first_tab.items() == running.enrol(mturk("A1")).items() == {"ended": True}

@@ -21,6 +21,7 @@ def command(backup: Path, folder: Path) -> None:
     from phonadapt.store.backup import restore
     from phonadapt.store.database import cause_of
     from phonadapt.store.migrate import connect
+    from phonadapt.study.folder import URL_FILE
 
     url = os.environ.get("PHONADAPT_DATABASE_URL")
     try:
@@ -29,7 +30,7 @@ def command(backup: Path, folder: Path) -> None:
     except DBAPIError as error:
         raise click.ClickException(f"The database in {backup} cannot be read: {cause_of(error)}") from error
     if url:
-        (folder / "data" / "database-url").write_text(url + "\n", encoding="utf-8")
+        (folder / URL_FILE).write_text(url + "\n", encoding="utf-8")
     click.echo(f"Restored {folder}{f', with its rows in {database.name}' if database else ''}.")
     if paused:
         click.echo("Recruiting and automatic pay are paused. Stop the original, then run: phonadapt launch")

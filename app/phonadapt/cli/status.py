@@ -17,14 +17,14 @@ def command(folder: Path, as_json: bool, include_tests: bool) -> None:
     from rich.table import Column, Table
 
     from phonadapt.store.migrate import open_database
-    from phonadapt.store.places import cell_counts, modes, tally
+    from phonadapt.store.places import by_cell, modes, tally
     from phonadapt.study.folder import load_study
 
     study, counted = load_study(folder), modes(include_tests)
     with open_database(study) as database, database.read() as connection:
-        cells = [asdict(cell) for cell in cell_counts(connection, study.design, study.recruitment, counted)]
         everyone = tally(connection, study.recruitment, counted)
         test_runs = tally(connection, study.recruitment, ["sandbox", "test"]).total()
+    cells = [asdict(cell) for cell in by_cell(everyone, study.design, study.recruitment)]
     unassigned = {
         each: everyone[None, each, False] + everyone[None, each, True] for each in ("active", "excluded")
     }

@@ -61,7 +61,7 @@ class MTurkService:
         return Account(USUAL_FEE_POINTS["mturk"], cents(Decimal(balance)))
 
     def make_marker(self) -> str:
-        name = "phonadapt " + hmac.new(self._study.secret.encode(), b"marker", "sha256").hexdigest()[:12]
+        name = "phonadapt " + hmac.new(self._study.identity.encode(), b"marker", "sha256").hexdigest()[:12]
         owned = {"Query": name, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
         for found in self._pages("list_qualification_types", "QualificationTypes", **owned):
             if found["Name"] == name:

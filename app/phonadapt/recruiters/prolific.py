@@ -28,7 +28,7 @@ class ProlificDoor:
 
 
 def completion_code(study: Study, outcome: Outcome) -> str:
-    return hmac.new(study.secret.encode(), f"prolific {outcome}".encode(), "sha256").hexdigest()[:8].upper()
+    return hmac.new(study.identity.encode(), f"prolific {outcome}".encode(), "sha256").hexdigest()[:8].upper()
 
 
 def study_link(entry_url: str) -> str:

@@ -14,16 +14,17 @@ from sqlalchemy import JSON, Connection, MetaData, Table, delete, event, func, i
 
 from phonadapt.store.database import Database
 from phonadapt.store.launches import set_paused
+from phonadapt.store.ownership import require_own
 from phonadapt.store.recruiting_tables import launches
 from phonadapt.store.schema import lock_schema, revision_of, upgrade
-from phonadapt.study.folder import STUDY_FILE, Study
+from phonadapt.study.folder import DATABASE_FILE, IDENTITY_FILE, STUDY_FILE, Study
 from phonadapt_analysis.errors import InputError
 
-DATABASE_FILE = "data/study.db"
 # Not data/database-url: a restored copy must not open the database that it was copied from.
 KEPT = (
     STUDY_FILE,
     ".gitignore",
+    IDENTITY_FILE,
     "data/secret",
     "data/past_workers.txt",
     "text/**/*",
@@ -43,7 +44,7 @@ def back_up(study: Study, database: Database, out: Path) -> None:
     """One moment of a study, which may be running. `out` appears only when it is whole."""
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".unfinished-") as scratch:
         snapshot, unfinished = Path(scratch) / "study.db", Path(scratch) / "backup.zip"
-        _snapshot(database, snapshot)
+        _snapshot(study, database, snapshot)
         unfinished.touch(mode=0o600)  # it holds the secret and recruiters' ids
         with zipfile.ZipFile(
             unfinished, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -102,10 +103,11 @@ def _unpack(backup: Path, folder: Path) -> None:
         raise InputError(f"{backup} is damaged, or is not a phonadapt backup: {error}.") from error
 
 
-def _snapshot(database: Database, path: Path) -> None:
+def _snapshot(study: Study, database: Database, path: Path) -> None:
     with database.read() as connection:
         if revision_of(connection) is None:
             raise InputError(f"There is nothing to back up: the database {database.name} is empty.")
+        require_own(connection, database, study)
         if not database.is_sqlite:
             with closing(Database(f"sqlite:///{path}")) as copy:
                 _copy(connection, copy)

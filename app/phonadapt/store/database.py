@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, make_url, select
@@ -72,6 +73,15 @@ class Database:
         """For messages: the URL's user and query may hold a password."""
         url = self.engine.url
         return str(url.database) if self.is_sqlite else f"{url.database} on {url.host or 'this machine'}"
+
+    @property
+    def url_without_password(self) -> str:
+        if self.is_sqlite:
+            return f"sqlite:///{Path(self.name).resolve()}"
+        url = self.engine.url.difference_update_query(["password", "sslpassword"])
+        return URL.create(
+            "postgresql", url.username, None, url.host, url.port, url.database, url.query
+        ).render_as_string()
 
     def use_write_ahead_log(self) -> None:
         """Lets SQLite read while it writes. The file remembers it."""

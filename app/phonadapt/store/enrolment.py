@@ -5,13 +5,13 @@ import time
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select
+from sqlalchemy import Connection, Row, insert, select
 
 from phonadapt.protocol.cells import cells_of
 from phonadapt.protocol.schedule import middle_step, typical_schedule
 from phonadapt.store import tables
 from phonadapt.store.database import lock_study
-from phonadapt.store.places import cell_counts
+from phonadapt.store.places import is_full
 from phonadapt.store.promises import make_promise, on_offer
 from phonadapt.store.sessions import (
     Access,
@@ -30,7 +30,6 @@ from phonadapt.study.version import Version
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.exclusions import Exclusion
 
-MAX_TOKENS_PER_SESSION = 200
 PSEUDONYM_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
 
@@ -57,9 +56,7 @@ def admit(connection: Connection, arrival: Arrival, design: Design, recruitment:
         if arrival.mode == "live":
             if connection.scalar(select(tables.control.c.paused)):
                 raise Refused("study_paused")
-            if all(
-                cell.usable >= cell.target for cell in cell_counts(connection, design, recruitment, ["live"])
-            ):
+            if is_full(connection, design, recruitment):
                 raise Refused("study_full")
         return None
     earlier = attempts(connection, arrival)
@@ -67,7 +64,7 @@ def admit(connection: Connection, arrival: Arrival, design: Design, recruitment:
         return None
     # The same attempt may see its last page again: it may still have to be handed back for pay.
     may_hand_in = arrival.lapsed or any(row.attempt == arrival.attempt for row in earlier)
-    if earlier[0].outcome is not None and not may_hand_in:
+    if earlier[0].outcome is not None and not earlier[0].ended_only_for and not may_hand_in:
         raise Refused("already_took_part")
     return earlier[0].session_id
 
@@ -87,9 +84,6 @@ def enrol(
             connection, session_id, on_offer(connection, recruitment, arrival.recruiter, arrival.mode)
         )
     else:
-        issued = select(func.count()).where(tables.tokens.c.session_id == session_id)
-        if connection.execute(issued).scalar_one() >= MAX_TOKENS_PER_SESSION:
-            raise Refused("already_took_part")
         flag(
             connection,
             session_id,
@@ -116,7 +110,7 @@ def jump(connection: Connection, token: str, design: Design, cell: str, part: st
 def attempts(connection: Connection, arrival: Arrival) -> list[Row[Any]]:
     identities, sessions = tables.identities, tables.sessions
     query = (
-        select(identities, sessions.c.outcome)
+        select(identities, sessions.c.outcome, sessions.c.ended_only_for)
         .join(sessions)
         .where(identities.c.person == arrival.person)
         .where(sessions.c.recruiter == arrival.recruiter, sessions.c.mode == arrival.mode)

@@ -1,4 +1,4 @@
-"""Open a study's database, at the schema of this release."""
+"""Open a study's database, at the schema of this release and no other study's."""
 
 import logging
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError
 
 from phonadapt.store.backup import back_up, backup_path
 from phonadapt.store.database import Database, cause_of
+from phonadapt.store.ownership import claim, require_own
 from phonadapt.store.schema import known_revisions, lock_schema, revision_of, upgrade
 from phonadapt.study.folder import Study
 from phonadapt_analysis.errors import InputError
@@ -19,17 +20,21 @@ def migrate(database: Database, study: Study) -> None:
     newest = known_revisions()[0]
     with database.read() as connection:
         revision = revision_of(connection)
+        claimed = require_own(connection, database, study)
     database.use_write_ahead_log()
-    if revision == newest:
+    if claimed and revision == newest:
         return
     with database.write() as connection:
         lock_schema(connection)
         revision = revision_of(connection)  # another replica may have been first
+        claimed = require_own(connection, database, study)
         if revision not in (None, newest):
             path = backup_path(study, f"-format-{revision}")
             back_up(study, database, path)
             log.warning("Upgrading the database to format %s. The study as it was is in %s.", newest, path)
         upgrade(connection)
+        if not claimed:
+            claim(connection, database, study)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, case, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, func, select
 
 from phonadapt.protocol.cells import cells_of, neediest_cell
 from phonadapt.store import tables
@@ -15,6 +15,15 @@ from phonadapt.study.design import Design
 from phonadapt.study.recruitment import Recruitment
 
 _sessions = tables.sessions.c
+_RULED_OUT = exists().where(tables.exclusions.c.session_id == _sessions.id)
+_USABLE = _sessions.judged_at.is_not(None) & ~_RULED_OUT
+_NTH_USABLE = (
+    select(_sessions.id)
+    .where(_sessions.cell == bindparam("cell"), _sessions.mode == "live", _USABLE)
+    .offset(bindparam("before"))
+    .limit(1)
+)
+Tally = Counter[tuple[str | None, str, bool]]
 
 
 @dataclass(frozen=True)
@@ -43,16 +52,14 @@ def status(recruitment: Recruitment) -> ColumnElement[str]:
 def standing(recruitment: Recruitment) -> ColumnElement[str]:
     """`usable`, `active` or `excluded`."""
     return case(
-        (exists().where(tables.exclusions.c.session_id == _sessions.id), "excluded"),
+        (_RULED_OUT, "excluded"),
         (_sessions.judged_at.is_not(None), "usable"),
         (status(recruitment) == "active", "active"),
         else_="excluded",
     )
 
 
-def tally(
-    connection: Connection, recruitment: Recruitment, counted: Collection[Mode]
-) -> Counter[tuple[str | None, str, bool]]:
+def tally(connection: Connection, recruitment: Recruitment, counted: Collection[Mode]) -> Tally:
     """Sessions by cell (None before one is assigned), standing and key mapping."""
     each = (
         select(_sessions.cell, standing(recruitment).label("standing"), _sessions.keys_swapped)
@@ -66,8 +73,11 @@ def tally(
 def cell_counts(
     connection: Connection, design: Design, recruitment: Recruitment, counted: Collection[Mode]
 ) -> list[CellCount]:
+    return by_cell(tally(connection, recruitment, counted), design, recruitment)
+
+
+def by_cell(counts: Tally, design: Design, recruitment: Recruitment) -> list[CellCount]:
     """The design's cells, then those of earlier versions with a target of 0."""
-    counts = tally(connection, recruitment, counted)
     targets = dict.fromkeys(cells_of(design), recruitment.usable_per_cell)
     targets |= {cell: 0 for cell, _, _ in counts if cell is not None and cell not in targets}
 
@@ -78,6 +88,12 @@ def cell_counts(
         CellCount(cell, target, count(cell, "usable"), count(cell, "active"), count(cell, "excluded"))
         for cell, target in targets.items()
     ]
+
+
+def is_full(connection: Connection, design: Design, recruitment: Recruitment) -> bool:
+    """Every arrival by a plain link asks, so this stops at the first cell that lacks someone."""
+    last = {"before": recruitment.usable_per_cell - 1}
+    return all(connection.scalar(_NTH_USABLE, {"cell": cell, **last}) for cell in cells_of(design))
 
 
 def choose_cell(connection: Connection, session: Session, design: Design, recruitment: Recruitment) -> str:

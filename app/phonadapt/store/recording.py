@@ -13,7 +13,7 @@ from phonadapt.protocol.schedule import Schedule
 from phonadapt.store import tables
 from phonadapt.store.database import OUTAGES, Database
 from phonadapt.store.decisions import decide
-from phonadapt.store.sessions import Refused, Session, find_all
+from phonadapt.store.sessions import Access, Refused, Session, carry_on, find_all
 from phonadapt.store.versions import load_version
 from phonadapt.study.recruitment import Recruitment
 from phonadapt_analysis.errors import InputError
@@ -62,7 +62,7 @@ def record(
             if decides and decisions == DECISIONS_PER_COMMIT:
                 raise Postponed
             decisions += decides
-            if new := _accept(connection, session, upload, start):
+            if new := _accept(connection, found[upload.token], upload, start):
                 rows += new
                 moved[session.id] = session, start
             results.append(session.position)
@@ -87,14 +87,15 @@ def record(
     return results
 
 
-def _accept(connection: Connection, session: Session, upload: Upload, start: int) -> list[dict[str, Any]]:
+def _accept(connection: Connection, access: Access, upload: Upload, start: int) -> list[dict[str, Any]]:
     """The upload's new rows. The session moves on only if all of them are good."""
+    session = access.session
     if upload.tab != session.tab:
         raise Refused("elsewhere")
     fresh = [report for report in upload.reports if report.position >= session.position]
     if not fresh:
         return []
-    if session.outcome is not None:
+    if access.outcome is not None:
         raise Refused("ended")
     schedule, design = session.schedule(connection), load_version(connection, session.version).design
     stop, last_onset = next_stop(schedule, start), session.last_onset_ms
@@ -109,6 +110,7 @@ def _accept(connection: Connection, session: Session, upload: Upload, start: int
             row["gap_ms"] = None if last_onset is None else round(report.onset_ms - last_onset, 1)
             last_onset = report.onset_ms
         rows.append(row)
+    carry_on(connection, session)
     session.position, session.last_onset_ms = session.position + len(rows), last_onset
     return rows
 

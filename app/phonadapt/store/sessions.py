@@ -47,6 +47,7 @@ class Session:
     outcome: Outcome | None
     enrolled_at: float
     withdrawn_at: float | None
+    ended_only_for: str | None
 
     def schedule(self, connection: Connection) -> Schedule:
         facts = Facts(self.seed, self.second_try, self.cell, self.ambiguous_step)
@@ -60,6 +61,12 @@ class Access:
     session: Session
     owner: bool
     identity_id: int | None
+    digest: str
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """How the session has ended for the holder of this token."""
+        return self.session.outcome if self.session.ended_only_for in (None, self.digest) else None
 
 
 _tokens = tables.tokens.c
@@ -92,7 +99,7 @@ def find_all(connection: Connection, tokens: Collection[str], lock: bool = False
     rows = connection.execute(_BY_TOKEN_LOCKED if lock else _BY_TOKEN, {"digests": list(by_digest)})
     for digest, owner, identity_id, *values in rows.all():
         session = sessions.setdefault(values[0], Session(*values))
-        found[by_digest[digest]] = Access(session, owner, identity_id)
+        found[by_digest[digest]] = Access(session, owner, identity_id, digest)
     return found
 
 
@@ -110,14 +117,31 @@ def change(connection: Connection, session: Session, **values: Any) -> None:
 
 def end(connection: Connection, session: Session, outcome: Outcome) -> None:
     """The first outcome stands, since pay depends on it."""
-    if session.outcome is None:
+    if session.outcome is None or (session.ended_only_for and session.outcome != "finished"):
         change(connection, session, outcome=outcome, ended_at=time.time())
+    if session.ended_only_for:
+        change(connection, session, ended_only_for=None)
 
 
-def give_up(connection: Connection, session: Session, outcome: Outcome) -> None:
-    """Once the last block is done the data counts, so the full pay is due."""
+def give_up(connection: Connection, access: Access, outcome: Outcome) -> None:
+    """Once the last block is done the data counts, so the full pay is due.
+
+    Someone who came with only an id may be the participant, who must be paid, or a stranger. So their
+    ending counts until another token carries on, and shuts out nobody else.
+    """
+    if access.outcome is not None:
+        return
+    session = access.session
     judged_at = select(tables.sessions.c.judged_at).where(tables.sessions.c.id == session.id)
     end(connection, session, "finished" if connection.scalar(judged_at) else outcome)
+    if not access.owner:
+        change(connection, session, ended_only_for=access.digest)
+
+
+def carry_on(connection: Connection, session: Session) -> None:
+    """Rows have come from a token that the session was still open to."""
+    if session.ended_only_for:
+        change(connection, session, outcome=None, ended_at=None, ended_only_for=None)
 
 
 def exclude(connection: Connection, session_id: int, found: Iterable[Exclusion]) -> None:

@@ -33,6 +33,7 @@ control = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("paused", Boolean, nullable=False),
+    Column("identity", Text),
 )
 
 versions = Table(
@@ -70,13 +71,15 @@ sessions = Table(
     Column("boundary", Double),
     Column("slope", Double),
     Column("ambiguous_step", Integer),
-    Column("cell", Text),
+    Column("cell", Text, index=True),
     Column("outcome", Text),
     Column("enrolled_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
     Column("judged_at", Double),
     Column("ended_at", Double),
     Column("withdrawn_at", Double),
+    # The token of someone who gave up after coming back with only an id. Any other may carry on.
+    Column("ended_only_for", Text),
 )
 
 # The only link between recruiters' ids and the data: a row for each attempt that a person made.

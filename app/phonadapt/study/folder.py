@@ -22,6 +22,7 @@ from phonadapt_analysis.errors import InputError
 
 SHIPPED = Path(str(files("phonadapt.study")))
 STUDY_FILE = "study.toml"
+DATABASE_FILE, URL_FILE, IDENTITY_FILE = "data/study.db", "data/database-url", "data/identity"
 PRESET_MEDIA = {
     "demo": "aba-ada",
     "experiment1": "aba-ada",
@@ -55,9 +56,25 @@ class Study:
         """Not a setting, because a URL may hold a password and `study.toml` gets shared."""
         if url := os.environ.get("PHONADAPT_DATABASE_URL"):
             return url
-        if (path := self.data_folder / "database-url").exists():
+        if (path := self.folder / URL_FILE).exists():
             return read_text(path).strip()
-        return f"sqlite:///{self.data_folder / 'study.db'}"
+        return self.sqlite_url
+
+    @property
+    def sqlite_url(self) -> str:
+        return f"sqlite:///{self.data_folder.parent / DATABASE_FILE}"
+
+    @cached_property
+    def identity(self) -> str:
+        """Private and lasting: it ties the study to its database, and keys what recruiters are told.
+
+        A folder with none takes its secret, from which earlier releases made Prolific's codes.
+        """
+        return self.noted_identity() or self.secret
+
+    def noted_identity(self) -> str:
+        path = self.folder / IDENTITY_FILE
+        return read_text(path).strip() if path.exists() else ""
 
     @cached_property
     def secret(self) -> str:
@@ -93,6 +110,7 @@ def create_study(folder: Path, preset: str) -> Study:
     (folder / ".gitignore").write_text("data/\n")
     study = load_study(folder)
     _ = study.secret
+    (folder / IDENTITY_FILE).write_text(secrets.token_urlsafe(24) + "\n")
     return study
 
 

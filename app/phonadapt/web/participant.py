@@ -66,11 +66,11 @@ def study(token: str) -> ResponseReturnValue:
         "token": token,
         "may_withdraw": access.owner and session.withdrawn_at is None,
     }
-    if session.outcome is None:
+    if access.outcome is None:
         setup = browser_view.setup(edition, session) | shown
         setup |= {"base": url_for(".study", token=token), "anonymous": arrival.person is None}
         return edition.render("study.html", setup=setup, **context)
-    back = DOORS[session.recruiter].hand_back(arrival, session.outcome, session.participant, served.study)
+    back = DOORS[session.recruiter].hand_back(arrival, access.outcome, session.participant, served.study)
     return edition.render("ending.html", back=back, promise=promise, **context)
 
 
@@ -85,8 +85,9 @@ def items(token: str) -> dict[str, Any]:
     """What to play next. Only the tab that last took the session over may ask."""
     served, opening = site(), Opening.model_validate_json(request.get_data())
     with served.database.write() if opening.take_over else served.database.read() as connection:
-        session = sessions.find(connection, token, lock=opening.take_over).session
-        if session.outcome is not None:
+        access = sessions.find(connection, token, lock=opening.take_over)
+        session = access.session
+        if access.outcome is not None:
             return {"ended": True}
         if opening.take_over:
             sessions.change(connection, session, tab=opening.tab, seen_at=time.time())
@@ -133,7 +134,7 @@ def leave(token: str) -> dict[str, Any]:
         access = sessions.find(connection, token, lock=True)
         session = access.session
         if outcome != "withdrew":
-            sessions.give_up(connection, session, outcome)
+            sessions.give_up(connection, access, outcome)
             return {}
         if not access.owner:
             raise Refused("not_owner")
