@@ -34,7 +34,7 @@ async function refresh(light) {
  * @param {boolean} live
  */
 function show(light, live) {
-  const text = live ? "Live" : "The server is not answering; these figures are old";
+  const text = live ? "Up to date" : "The server is not answering; these figures are old";
   if (light.textContent !== text) light.textContent = text;
   light.classList.toggle("stale", !live);
 }

@@ -56,6 +56,7 @@ function whileSaving(work) {
 /** The server shows the last page at this same address. */
 function showEnding() {
   stopped = true;
+  scrollTo(0, 0); // a reload keeps the place, which could hide the way back to the recruiter
   location.reload();
 }
 

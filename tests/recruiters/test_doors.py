@@ -83,7 +83,7 @@ def test_a_plain_link_closes_when_paused_and_when_full(study):
     running = study(usable_per_cell=1)
     phonadapt("pause", running.folder)
     assert "not taking new participants" in running.http.get("/start").text
-    assert "/start" in phonadapt("launch", running.folder).output
+    assert "set hosting.public_url" in phonadapt("launch", running.folder).output
     running.enrol().play(), running.enrol().play()
     assert "has all the listeners" in running.http.get("/start").text
 

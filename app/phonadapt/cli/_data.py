@@ -1,22 +1,16 @@
-"""What the analysis commands share: the DATA argument, its options, and a progress bar."""
+"""What the analysis commands share: the DATA argument and its options."""
 
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from phonadapt_analysis.errors import InputError
-from phonadapt_analysis.progress import Progress
 
 if TYPE_CHECKING:
     from phonadapt_analysis.data import Data
-
-LOG_EVERY = 10  # seconds
 
 
 def pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -92,30 +86,3 @@ def load(
             hint = "" if include_tests else " Test runs count only with --include-tests."
             raise InputError(f"Nobody has taken part in {source} yet.{hint}")
         return read(export, **options)
-
-
-def _stage_log() -> Progress:
-    """For a log file: a line every so often, and none from a quick run."""
-    last = time.monotonic()
-
-    def report(stage: str, done: float) -> None:
-        nonlocal last
-        if time.monotonic() - last > LOG_EVERY:
-            last = time.monotonic()
-            click.echo(f"{stage}: {done:.0%}", err=True)
-
-    return report
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error that names the current stage, and leaves nothing behind."""
-    if not sys.stderr.isatty():
-        yield _stage_log()
-        return
-    from rich.console import Console
-    from rich.progress import Progress as Bar
-
-    with Bar(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Starting", total=1)
-        yield lambda stage, done: bar.update(task, description=stage, completed=min(done, 0.99))

@@ -14,10 +14,9 @@ def spending_line(study: Study, database: Database) -> str:
     with database.read() as connection:
         found = desk.spending(connection, study)
     names = ("paid", "owed", "failed", "uncertain", "unconfirmed", "budget")
-    amounts = {name: getattr(found, name) for name in names if getattr(found, name) is not None}
-    return "With fees: " + ", ".join(
-        f"{name} {money(each, found.currency)}" for name, each in amounts.items()
-    )
+    amounts = {name: getattr(found, name) for name in names if getattr(found, name) or name in names[:2]}
+    shown = (f"{name} {money(each, found.currency)}" for name, each in amounts.items())
+    return f"With fees: {', '.join(shown)}."
 
 
 def show_entries(entries: list[Entry], currency: str) -> None:

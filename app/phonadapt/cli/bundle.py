@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from phonadapt.cli._data import progress_bar
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument, include_tests_option
 
 

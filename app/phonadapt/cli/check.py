@@ -2,30 +2,37 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument
 
 
 @click.command("check")
 @folder_argument
 def command(folder: Path) -> None:
-    """Check a study's settings, texts and media; show its length, size and cost."""
-    from phonadapt.protocol.cells import cells_of
-    from phonadapt.protocol.duration import expected_minutes
-    from phonadapt.protocol.schedule import typical_schedule
-    from phonadapt.recruiters.launching import cost_lines
-    from phonadapt.stimuli.checks import media_warnings
-    from phonadapt.store.migrate import open_database
-    from phonadapt.store.versions import require_comparable, versions_in_use
-    from phonadapt.study.folder import freeze, load_study, text_warnings
+    """Check a study, and show its length and cost.
 
-    study = load_study(folder)
-    version, contents = freeze(study)
-    with open_database(study) as database, database.read() as connection:
-        require_comparable(connection, version)
-        earlier = versions_in_use(connection, include_tests=False)
+    It opens every setting, text, sound and picture.
+    """
+    with progress_bar("Checking"):
+        from phonadapt.protocol.cells import cells_of
+        from phonadapt.protocol.duration import expected_minutes
+        from phonadapt.protocol.schedule import typical_schedule
+        from phonadapt.recruiters.launching import cost_lines
+        from phonadapt.stimuli.checks import media_warnings
+        from phonadapt.store.migrate import open_database
+        from phonadapt.store.versions import require_comparable, versions_in_use
+        from phonadapt.study.folder import freeze, load_study, text_warnings
+
+        study = load_study(folder)
+        version, contents = freeze(study)
+        with open_database(study) as database, database.read() as connection:
+            require_comparable(connection, version)
+            earlier = versions_in_use(connection, include_tests=False)
+        warnings = [*text_warnings(version), *media_warnings(study.folder / "media")]
     cells, each = len(cells_of(study.design)), study.recruitment.usable_per_cell
     trials = sum(item.phase not in (None, "practice") for item in typical_schedule(study.design).items)
     click.echo(f"{study.design.title}: design {version.name} can be served.")
+    click.echo(f"  Contrast:  {study.design.continuum.describe()}")
     click.echo(f"  Listeners: {cells * each} usable ones, {each} in each of {cells} cells")
     click.echo(f"  Length:    {trials} trials, about {expected_minutes(version):.0f} minutes")
     click.echo(f"  Download:  {sum(map(len, contents.values())) / 1e6:.1f} MB")
@@ -33,5 +40,5 @@ def command(folder: Path) -> None:
         click.echo(f"  {line}")
     if earlier and version.name not in earlier:
         click.echo(f"People have taken design {earlier[-1]}. Serving this folder starts a new version.")
-    for warning in (*text_warnings(version), *media_warnings(study.folder / "media")):
+    for warning in warnings:
         click.echo(f"Note: {warning}")

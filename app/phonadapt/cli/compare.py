@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from phonadapt.cli._data import data_options, load, progress_bar
+from phonadapt.cli._data import data_options, load
+from phonadapt.cli._progress import progress_bar
 
 
 @click.command()

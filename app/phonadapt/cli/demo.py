@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._progress import progress_bar
+
 
 @click.command("demo")
 @click.option("--port", default=0, type=click.IntRange(0, 65535), help="By default, a free one.")
@@ -13,10 +15,11 @@ def command(port: int, no_browser: bool) -> None:
     """Take a three-minute study, then see your results and a fit."""
     # The demo must never write into a real study's database.
     os.environ.pop("PHONADAPT_DATABASE_URL", None)
-    from phonadapt.demo.app import create_demo
-    from phonadapt.study.folder import create_study
-    from phonadapt.web.app import prepare
-    from phonadapt.web.server import claim_port, serve
+    with progress_bar("Starting"):
+        from phonadapt.demo.app import create_demo
+        from phonadapt.study.folder import create_study
+        from phonadapt.web.app import prepare
+        from phonadapt.web.server import claim_port, serve
 
     port = claim_port("127.0.0.1", port)
     url = f"http://127.0.0.1:{port}"

@@ -10,9 +10,9 @@ from phonadapt.cli._data import (
     load,
     number_pairs,
     output_file,
-    progress_bar,
     refuse_overwriting,
 )
+from phonadapt.cli._progress import progress_bar
 
 csv_option = partial(
     click.option, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.csv", callback=output_file

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from phonadapt.cli._data import progress_bar
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument
 
 
@@ -15,22 +15,29 @@ def command(folder: Path, live: bool, yes: bool) -> None:
 
     Run it again to carry on after a pause, or to change the target, the budget or the pay.
     """
-    from phonadapt.protocol.duration import expected_minutes
-    from phonadapt.recruiters import launching
-    from phonadapt.recruiters.campaign import SERVICES
-    from phonadapt.store.migrate import open_database
-    from phonadapt.study.folder import freeze, load_study, text_warnings
-    from phonadapt.study.recruitment import cents, money
+    with progress_bar("Checking"):
+        from phonadapt.protocol.duration import expected_minutes
+        from phonadapt.recruiters import launching
+        from phonadapt.recruiters.campaign import SERVICES
+        from phonadapt.store.migrate import open_database
+        from phonadapt.study.folder import freeze, load_study, text_warnings
+        from phonadapt.study.recruitment import cents, money
 
-    study = load_study(folder)
-    settings, (version, _) = study.recruitment, freeze(study)
+        study = load_study(folder)
+        settings, (version, _) = study.recruitment, freeze(study)
     with open_database(study) as database:
         if settings.recruiter not in SERVICES:
             link = launching.link_to_paste(study)
             launching.reopen(study, database)
-            click.echo(f"The study is open, and nothing is spent from here. Give out this link: {link}")
+            click.echo("The study is open, and nothing is spent from here.")
+            if study.hosting.public_url:
+                click.echo(f"Give out this link: {link}")
+            else:
+                click.echo(f"Its link is the server's address and {link}.")
+                click.echo("For people elsewhere to reach it, host it and set hosting.public_url.")
             return
-        plan = launching.plan_launch(study, database, live, version)
+        with progress_bar("Asking the recruiter"):
+            plan = launching.plan_launch(study, database, live, version)
         real = plan.terms.mode == "live"
         click.echo(f"{study.design.title} on {settings.recruiter}: {'REAL MONEY' if real else 'the sandbox'}")
         click.echo(f"  Address:   {study.hosting.entry_url}")
@@ -46,6 +53,6 @@ def command(folder: Path, live: bool, yes: bool) -> None:
         if not yes and settings.budget is not None:
             limit = money(cents(settings.budget), settings.currency)
             click.confirm(f"Recruit, and spend up to {limit}{'' if real else ' of play money'}?", abort=True)
-        with progress_bar() as report:
+        with progress_bar("Launching") as report:
             note = launching.launch(study, database, plan.terms, report)
     click.echo(f"Launched. {note} The server carries on from here; `phonadapt pause` stops it.")

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument
 
 
@@ -16,6 +17,8 @@ def command(folder: Path) -> None:
 
     study = load_study(folder)
     with open_database(study) as database:
-        click.echo(desk.pause(study, database))
+        with progress_bar("Pausing"):
+            said = desk.pause(study, database)
+        click.echo(said)
         if study.recruitment.reward:
             click.echo(spending_line(study, database))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from phonadapt.cli._data import progress_bar
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument
 
 
@@ -52,7 +52,8 @@ def command(
             return
         if settle:
             desk.settle(database, settle[0], was_paid=settle[1] == "paid")
-        preview = desk.preview(study, database)
+        with progress_bar("Reading the recruiter's record"):
+            preview = desk.preview(study, database)
         show_entries([*preview.entries, *preview.uncertain], preview.currency)
         for note in preview.notes:
             click.echo(note)
@@ -72,9 +73,9 @@ def command(
         click.echo(f"Total, with fees: {money(total, preview.currency)}")
         if not yes:
             click.confirm("Pay this?", abort=True)
-        if extra:
-            desk.add_extra(study, database, extra[0], amount, extra[2].strip())
-        with progress_bar() as report:
+        with progress_bar("Paying") as report:
+            if extra:
+                desk.add_extra(study, database, extra[0], amount, extra[2].strip())
             receipt = desk.pay(study, database, total, report)
         unpaid = [*receipt.failed, *receipt.uncertain, *receipt.held]
         show_entries(unpaid, receipt.currency)

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from phonadapt.cli._data import progress_bar
 from phonadapt.cli._planning import Number, planning_options, save_plot, scenario_of
+from phonadapt.cli._progress import progress_bar
 from phonadapt_analysis.errors import InputError
 
 SHARES_OF_TARGET = (0.25, 0.5, 1, 1.5, 2)
@@ -83,7 +83,7 @@ def command(
     as_json: bool,
     **who: Any,
 ) -> None:
-    """Find the power, precision and cost of a study at several sample sizes.
+    """Find the power, precision and cost at several sample sizes.
 
     Unless told otherwise, the simulated listeners are like those of Vroomen et al. (2007).
     """

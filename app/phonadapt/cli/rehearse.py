@@ -2,6 +2,8 @@ import secrets
 
 import click
 
+from phonadapt.cli._progress import progress_bar
+
 
 @click.command("rehearse")
 @click.argument("url")
@@ -20,20 +22,15 @@ import click
 )
 def command(url: str, listeners: int, seed: int, secret: str | None) -> None:
     """Have simulated listeners take a served study, as test runs."""
-    from rich.console import Console
-    from rich.progress import track
+    with progress_bar("Rehearsing") as progress:
+        from phonadapt.rehearsal.acting import rehearse
+        from phonadapt.study.hosting import rehearsal_key
+        from phonadapt_analysis.listeners import Parameters
 
-    from phonadapt.rehearsal.acting import rehearse
-    from phonadapt.study.hosting import rehearsal_key
-    from phonadapt_analysis.listeners import Parameters
-
-    truth, errors = Parameters(), Console(stderr=True)
-    key = rehearsal_key(secret.strip()) if secret else "1"
-    runs = rehearse(url.split("?")[0].rstrip("/").removesuffix("/start"), listeners, seed, key, truth)
-    for _ in track(
-        runs, "Rehearsing", total=listeners, console=errors, transient=True, disable=not errors.is_terminal
-    ):
-        pass
+        truth, key = Parameters(), rehearsal_key(secret.strip()) if secret else "1"
+        site = url.split("?")[0].rstrip("/").removesuffix("/start")
+        for done, _ in enumerate(rehearse(site, listeners, seed, key, truth), 1):
+            progress("Rehearsing", done / listeners)
     values = ", ".join(f"{name} {value:g}" for name, value in truth._asdict().items())
     click.echo(f"{listeners} simulated listeners took part (seed {seed}).")
     click.echo(f"They answered by the model, with {values}.")

@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from phonadapt.cli._data import data_options, load, output_file, progress_bar, refuse_overwriting
+from phonadapt.cli._data import data_options, load, output_file, refuse_overwriting
+from phonadapt.cli._progress import progress_bar
 
 
 @click.command()

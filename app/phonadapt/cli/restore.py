@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument
 
 
@@ -15,7 +16,6 @@ def command(backup: Path, folder: Path) -> None:
 
     The rows go to SQLite in that folder or, if PHONADAPT_DATABASE_URL is set, to that empty database.
     """
-    from rich.console import Console
     from sqlalchemy.exc import DBAPIError
 
     from phonadapt.store.backup import restore
@@ -25,12 +25,12 @@ def command(backup: Path, folder: Path) -> None:
 
     url = os.environ.get("PHONADAPT_DATABASE_URL")
     try:
-        with Console(stderr=True).status("Restoring"), connect(url) if url else nullcontext() as database:
+        with progress_bar("Restoring"), connect(url) if url else nullcontext() as database:
             paused = restore(backup, folder, database)
     except DBAPIError as error:
         raise click.ClickException(f"The database in {backup} cannot be read: {cause_of(error)}") from error
     if url:
         (folder / URL_FILE).write_text(url + "\n", encoding="utf-8")
-    click.echo(f"Restored {folder}{f', with its rows in {database.name}' if database else ''}.")
+    click.echo(f"Restored the study to {folder}{f', with its rows in {database.name}' if database else ''}.")
     if paused:
         click.echo("Recruiting and automatic pay are paused. Stop the original, then run: phonadapt launch")

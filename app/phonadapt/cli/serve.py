@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument, workers_option
 
 
@@ -16,16 +17,17 @@ from phonadapt.cli._study import folder_argument, workers_option
 @workers_option
 def command(folder: Path, port: int, host: str, workers: int) -> None:
     """Migrate the study's database and serve the study."""
-    from phonadapt.recruiters.watch import stand_down
-    from phonadapt.store.migrate import connect
-    from phonadapt.study.folder import load_study
-    from phonadapt.study.hosting import rehearsal_key
-    from phonadapt.web.app import create_served_app, prepare
-    from phonadapt.web.server import claim_port, serve
+    with progress_bar("Preparing the study"):
+        from phonadapt.recruiters.watch import stand_down
+        from phonadapt.store.migrate import connect
+        from phonadapt.study.folder import load_study
+        from phonadapt.study.hosting import rehearsal_key
+        from phonadapt.web.app import create_served_app, prepare
+        from phonadapt.web.server import claim_port, serve
 
-    study, host = load_study(folder), "127.0.0.1" if host == "localhost" else host
-    port = claim_port(host, port)
-    version = prepare(study)
+        study, host = load_study(folder), "127.0.0.1" if host == "localhost" else host
+        port = claim_port(host, port)
+        version = prepare(study)
     on_loopback = host in ("127.0.0.1", "::1")
     url = (study.hosting.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}").rstrip("/")
     click.echo(f"Serving {study.design.title} (design {version}). Ctrl+C stops.")
@@ -38,7 +40,9 @@ def command(folder: Path, port: int, host: str, workers: int) -> None:
     serve(partial(create_served_app, study, version, on_loopback), host, port, workers)
     with connect(study.database_url) as database:
         try:
-            if stand_down(study, database):
+            with progress_bar("Stopping"):
+                launched = stand_down(study, database)
+            if launched:
                 click.echo("The recruiter's places are closed until a server runs again.")
         finally:
             database.checkpoint()

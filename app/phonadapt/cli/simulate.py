@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from phonadapt.cli._data import output_file, progress_bar
+from phonadapt.cli._data import output_file
 from phonadapt.cli._planning import planning_options, save_plot, scenario_of
+from phonadapt.cli._progress import progress_bar
 
 
 @click.command()
@@ -29,7 +30,7 @@ def command(
     as_json: bool,
     **who: Any,
 ) -> None:
-    """Predict a study's curves and switch points, before any data is collected.
+    """Predict a study's curves before any data is collected.
 
     Unless told otherwise, the simulated listeners are like those of Vroomen et al. (2007).
     """

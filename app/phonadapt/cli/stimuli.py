@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from phonadapt.cli._progress import progress_bar
 from phonadapt_analysis.errors import InputError
 
 PATH = click.Path(path_type=Path)
@@ -49,12 +50,12 @@ def import_(folder: Path, sounds: tuple[Path, ...], videos: tuple[Path, Path] | 
     SOUNDS is a folder of numbered files, or the files themselves from step 1.
     Without --videos the study is sound only. The old media is kept.
     """
-    with _working("Importing"):
+    with progress_bar("Importing"):
         from phonadapt.stimuli.importing import Options, import_media
         from phonadapt.stimuli.writing import spare_name
         from phonadapt.study.folder import freeze, load_study
 
-        load_study(folder)
+        continuum = load_study(folder).design.continuum
         media = folder / "media"
         spare = spare_name(media)
         starts = given.pop("word_starts")
@@ -70,6 +71,7 @@ def import_(folder: Path, sounds: tuple[Path, ...], videos: tuple[Path, Path] | 
     if imported.aligned_by:
         click.echo(f"Sounds and videos were lined up by {imported.aligned_by}.")
     click.echo(f"Wrote {media}." + (f" The old media is in {spare}." if spare.exists() else ""))
+    click.echo(f"study.toml calls this {continuum.describe()}. If it is not, edit [continuum] there.")
     _warn(imported.warnings)
     try:
         freeze(load_study(folder))
@@ -90,7 +92,7 @@ def continuum(first: Path, second: Path, out: Path, steps: int, ceiling: int | N
     Every step is FIRST, with F1 to F3 moved toward SECOND's in equal log steps.
     """
     _must_be_new(out)
-    with _working("Moving formants"):
+    with progress_bar("Moving formants"):
         from phonadapt.stimuli.continuum import build_continuum
         from phonadapt.stimuli.writing import write_steps
 
@@ -107,7 +109,7 @@ def continuum(first: Path, second: Path, out: Path, steps: int, ceiling: int | N
 @click.option("--out", type=PATH, help="The page to write (DIR/stimuli.html).")
 def sheet(folder: Path, out: Path | None) -> None:
     """Write a page on which to see and hear the media of the study in DIR."""
-    with _working("Measuring and drawing"):
+    with progress_bar("Measuring and drawing"):
         from phonadapt.stimuli.sheet import render_sheet
         from phonadapt.study.media import MANIFEST
 
@@ -122,7 +124,7 @@ def sheet(folder: Path, out: Path | None) -> None:
 def builtin(out: Path) -> None:
     """Synthesise the presets' media afresh, in the new folder OUT."""
     _must_be_new(out)
-    with _working("Synthesising and drawing"):
+    with progress_bar("Synthesising and drawing"):
         from phonadapt.stimuli.builtin import SETS
 
         for name, write in SETS.items():
@@ -138,12 +140,6 @@ def _scaled(values: tuple[float, ...] | None, factor: float) -> Any:
 def _must_be_new(folder: Path) -> None:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Choose a new folder.")
-
-
-def _working(task: str) -> Any:
-    from rich.console import Console
-
-    return Console(stderr=True).status(task)
 
 
 def _warn(warnings: list[str]) -> None:

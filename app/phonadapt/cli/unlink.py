@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument
 
 
@@ -24,5 +25,6 @@ def command(folder: Path, ignore_unclaimed: bool, yes: bool) -> None:
         if not yes:
             click.echo("Afterwards nobody can be paid, found by their id, or recognised as a repeat.")
             click.confirm("Delete the linking table for good?", abort=True)
-        deleted = unlink(study, database, ignore_unclaimed)
+        with progress_bar("Deleting"):
+            deleted = unlink(study, database, ignore_unclaimed)
     click.echo(f"Deleted {deleted} links. Backups and psiTurk exports that you made still hold them.")

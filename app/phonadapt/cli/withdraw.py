@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument
 
 
@@ -26,8 +27,9 @@ def command(folder: Path, who: str, yes: bool) -> None:
             name = find_person(connection, who).participant
         if not yes:
             click.confirm(f"Erase the trials and answers of {name} for good?", abort=True)
-        with database.write() as connection:
-            session = find_person(connection, name, lock=True)
-            withdraw(connection, session, always_erase=True)
-        erase_traces(study, database, since=session.enrolled_at)
+        with progress_bar("Erasing"):
+            with database.write() as connection:
+                session = find_person(connection, name, lock=True)
+                withdraw(connection, session, always_erase=True)
+            erase_traces(study, database, since=session.enrolled_at)
     click.echo(f"Erased the data of {name}. Backups and exports that you made earlier still hold it.")

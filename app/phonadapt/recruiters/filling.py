@@ -88,7 +88,7 @@ def _steer(
         cents(settings.budget or Decimal(0)) - need.spent - _in_flight_cost(campaign, books, need) - free_cost
     )
     price = prices.place(prices.posted, prices.posted_fee)
-    filling = f"Recruiting: {need.missing} more usable listeners are needed, and {need.active} are at work."
+    filling = f"Usable listeners still needed: {need.missing}. At work: {need.active}."
     short = f"The budget allows no more places for now; {need.missing} more usable listeners are needed."
 
     if not need.missing:

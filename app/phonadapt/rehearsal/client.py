@@ -1,5 +1,6 @@
 """The participants' HTTP interface, with the retries that the browser makes."""
 
+import html
 import re
 import secrets
 import time
@@ -53,6 +54,8 @@ class Visit:
                 if response.status_code < 400:
                     return response
                 trouble = f"{response.status_code}: {_message(response)}"
+                if response.status_code == 403 and path == "/start":
+                    trouble += " Put the content of its data/secret in PHONADAPT_SECRET."
                 if response.status_code < 500 and response.status_code not in (408, 429):
                     raise InputError(f"{self._url} answered {trouble}")
             except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
@@ -68,4 +71,4 @@ class Visit:
 
 def _message(response: httpx.Response) -> str:
     found = re.search(r'(?:role="alert">|"message":\s*")([^<"]*)', response.text)
-    return found[1] if found else response.reason_phrase
+    return html.unescape(found[1]) if found else response.reason_phrase

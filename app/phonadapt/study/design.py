@@ -31,6 +31,13 @@ class Continuum(Settings):
     steps: int = Field(default=9, ge=3, le=50)
     """How many sounds the continuum has."""
 
+    def describe(self) -> str:
+        shown = self.shown_as or self.categories
+        first, second = (
+            f'{label} (shown as "{name}")' for label, name in zip(self.categories, shown, strict=True)
+        )
+        return f"{self.steps} steps from {first} to {second}"
+
 
 class Keys(Settings):
     answers: tuple[Key, Key] = ("x", "m")
