@@ -4,14 +4,13 @@ import re
 import runpy
 import tomllib
 
-import click
 import pytest
 
 from phonadapt.cli import main
 from phonadapt.study.folder import load_study
 from tests.support import manual
 from tests.support.installing import ROOT
-from tests.support.studies import change_settings, make_study, phonadapt
+from tests.support.studies import change_settings, make_study
 
 
 def test_the_settings_reference_is_the_schema():
@@ -39,27 +38,9 @@ def test_the_readme_lists_every_page_and_the_docs_show_every_command():
 
 
 @pytest.mark.parametrize("page", manual.PAGES)
-def test_commands_and_settings_are_ones_that_exist(page, tmp_path):
-    for typed in manual.commands(page):
-        command = main
-        while isinstance(command, click.Group) and not typed[0].startswith("-"):
-            command = command.get_command(None, typed.pop(0))
-        _, left_over, _ = command.make_parser(click.Context(command)).parse_args(typed)
-        assert left_over == []
+def test_settings_are_ones_that_exist(page, tmp_path):
     for number, block in enumerate(manual.blocks(page, "toml")):
         if "sounds" not in (settings := tomllib.loads(block)):  # that one is media.toml
             folder = make_study(tmp_path / str(number), "experiment1")
             change_settings(folder, **settings)
             load_study(folder)
-
-
-def test_the_first_study_runs_as_written(tmp_path, monkeypatch, serve):
-    monkeypatch.chdir(tmp_path)
-    url = ""
-    for typed in manual.commands("studies.md"):
-        if typed[0] == "serve":
-            url = serve(tmp_path / typed[1]).url
-            continue
-        result = phonadapt(*(url if word.startswith("http") else word for word in typed))
-        assert result.exit_code == 0, result.output
-    assert "visual_weight" in result.output

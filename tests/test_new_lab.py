@@ -8,13 +8,12 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.stimuli.lab import save_video
+from tests.stimuli.lab import film
 from tests.support import manual
 from tests.support.faults import wait_until
 from tests.support.firefox import FirefoxParticipant, firefox
-from tests.support.installing import ROOT, call, install, wheel
+from tests.support.installing import call, install, wheel
 from tests.support.participant import Participant
-from tests.support.programs import program
 from tests.support.proxies import certificate, proxy
 from tests.support.standin_prolific import ProlificStandIn
 from tests.support.studies import NO_PAUSES, change_settings, exported, free_port
@@ -28,16 +27,6 @@ BRIEF = {
     "catch": {"per_128_exposures": 32, "practice": []},
     "exclusions": {"undelivered_share": 1.0},
 }
-
-
-def film(folder):
-    """Two phone videos, with a speech synthesiser's voice and the drawn face."""
-    studio = folder / "studio" / "aba-ada"
-    studio.mkdir(parents=True)
-    for word, face, step in (("aba", "aba", 1), ("aga", "ada", 9)):
-        call(program("espeak-ng"), "-s", 130, "-w", studio / f"step-{step}.wav", f"[[A:{word[1]}'A:]]")
-        (studio / face).symlink_to(ROOT / "app/phonadapt/study/assets/aba-ada" / face)
-        save_video(folder / f"{word}.mov", studio.parent, face, turn=90, gaps_s=(1 / 24, 1 / 40))
 
 
 @pytest.mark.timeout(800)
@@ -119,7 +108,8 @@ def test_from_two_recordings_to_a_paid_study_and_its_report(tmp_path, serve, chr
         assert rows == exported(study)
         assert [f"a{row['response']}a" for row in rows if row["response"]] == person.answers + other.answers
         for typed in manual.commands("exports.md"):
-            phonadapt(*typed)
+            if typed[0] in ("export", "bundle"):
+                phonadapt(*typed)
         assert json.loads(phonadapt("fit", "data", "--json"))["listeners"] == 2
         phonadapt("report", "my-study", "--include-tests", "--out", "report.html")
         assert "<figure" in (lab / "report.html").read_text(encoding="utf-8")

@@ -8,6 +8,9 @@ from PIL import Image, ImageOps
 from scipy.signal import resample_poly
 
 from phonadapt.stimuli.sound import Sound
+from phonadapt.study.folder import SHIPPED
+from tests.support.installing import call
+from tests.support.programs import program
 
 WORD_STARTS_S = 0.1  # in the built-in videos
 
@@ -64,3 +67,13 @@ def save_video(
             container.mux(video.encode(frame))
         container.mux(video.encode(None))
     return path
+
+
+def film(folder):
+    """Two phone videos, with a speech synthesiser's voice and the drawn face."""
+    studio = folder / "studio" / "aba-ada"
+    studio.mkdir(parents=True)
+    for word, face, step in (("aba", "aba", 1), ("aga", "ada", 9)):
+        call(program("espeak-ng"), "-s", 130, "-w", studio / f"step-{step}.wav", f"[[A:{word[1]}'A:]]")
+        (studio / face).symlink_to(SHIPPED / "assets" / "aba-ada" / face)
+        save_video(folder / f"{word}.mov", studio.parent, face, turn=90, gaps_s=(1 / 24, 1 / 40))
