@@ -1,6 +1,6 @@
 // Plays the server's items in order. It knows nothing of conditions or rules.
 import { AudioWatch, Unsuitable } from "./equipment.js";
-import { KINDS } from "./items/index.js";
+import { KINDS, TRIALS, WAITING } from "./items/index.js";
 import { recall, remember } from "./memory.js";
 import { PlaybackError } from "./player.js";
 import { tenths } from "./waiting.js";
@@ -8,7 +8,6 @@ import { tenths } from "./waiting.js";
 /** @import { Context, Row } from "./types.js" */
 
 const FAILURES_PER_ITEM = 3;
-const TRIALS = ["sound", "exposure"];
 
 export class Runner {
   #context;
@@ -69,7 +68,7 @@ export class Runner {
   async #playThrough(item) {
     const { stage, player, note } = this.#context;
     for (let failures = 0; ; ) {
-      const waitsAnyway = item.kind === "page" || item.kind === "questionnaire" || item.kind === "keys";
+      const waitsAnyway = WAITING.includes(item.kind);
       const paused = this.#attention.signal.aborted && !waitsAnyway;
       if (paused) {
         await stage.tell("paused", "continue");

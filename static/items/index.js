@@ -9,3 +9,7 @@ import { volume } from "./volume.js";
 
 /** @type {Record<string, (item: any, context: import("../types.js").Context) => Promise<import("../types.js").Result>>} */
 export const KINDS = { exposure, headphones, keys, page, questionnaire, sound, volume };
+/** These time their own answers, and their replays are counted. */
+export const TRIALS = ["sound", "exposure"];
+/** These play nothing and wait for the listener, so a hidden page need not pause them. */
+export const WAITING = ["page", "questionnaire", "keys"];

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import numpy as np
 
-from phonadapt.rehearsal.acting import take_part
 from phonadapt.rehearsal.client import Visit
 from phonadapt_analysis.listeners import Parameters
+from tests.support.sessions import take_part
 from tests.support.studies import exported, make_quick_study
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sqlalchemy import delete
 
 from phonadapt.recruiters import desk
-from phonadapt.recruiters.prices import fee
+from phonadapt.recruiters.service import fee
 from phonadapt.store import ledger, recruiting_tables
 from phonadapt.study.recruitment import Recruitment, cents, whole_units
 from tests.support.recruited import PARTIAL_PAY, REWARD

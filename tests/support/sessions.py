@@ -2,6 +2,7 @@
 
 import httpx
 
+from phonadapt.rehearsal.acting import deciding_rows
 from phonadapt.rehearsal.client import Visit
 from phonadapt.store.sessions import find
 from phonadapt.study.folder import load_study
@@ -15,6 +16,12 @@ def mturk(worker, assignment="ASSIGNMENT1", site="https://www.mturk.com"):
 def attentive(item):
     """Whether the first category is heard, by someone whose boundary is at step 5 of 9."""
     return item.stimulus < 5 or (item.stimulus == 5 and item.phase == "test")
+
+
+def take_part(visit, rng, parameters, rows_per_request):
+    """A simulated listener plays an enrolled test run to its end, waiting for nobody."""
+    for rows in deciding_rows(visit, rng, parameters, rows_per_request):
+        visit.save(rows)
 
 
 class Running:

@@ -18,7 +18,8 @@ def command(folder: Path, live: bool, yes: bool) -> None:
     with progress_bar("Checking"):
         from phonadapt.protocol.duration import expected_minutes
         from phonadapt.recruiters import launching
-        from phonadapt.recruiters.campaign import SERVICES
+        from phonadapt.recruiters.doors import DOORS, SERVICES
+        from phonadapt.recruiters.quoting import cost_lines
         from phonadapt.store.migrate import open_database
         from phonadapt.study.folder import freeze, load_study, text_warnings
         from phonadapt.study.recruitment import cents, money
@@ -27,7 +28,7 @@ def command(folder: Path, live: bool, yes: bool) -> None:
         settings, (version, _) = study.recruitment, freeze(study)
     with open_database(study) as database:
         if settings.recruiter not in SERVICES:
-            link = launching.link_to_paste(study)
+            link = study.hosting.entry_url + DOORS[settings.recruiter].query
             launching.reopen(study, database)
             click.echo("The study is open, and nothing is spent from here.")
             if study.hosting.public_url:
@@ -41,7 +42,7 @@ def command(folder: Path, live: bool, yes: bool) -> None:
         real = plan.terms.mode == "live"
         click.echo(f"{study.design.title} on {settings.recruiter}: {'REAL MONEY' if real else 'the sandbox'}")
         click.echo(f"  Address:   {study.hosting.entry_url}")
-        for line in launching.cost_lines(study, expected_minutes(version), plan.terms.fee_points):
+        for line in cost_lines(study, expected_minutes(version), plan.terms.fee_points):
             click.echo(f"  {line}")
         if plan.balance is not None:
             click.echo(f"  Balance:   {money(plan.balance, settings.currency)}")

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from phonadapt.protocol.duration import expected_minutes
-from phonadapt.recruiters.prices import USUAL_FEE_POINTS, Prices
+from phonadapt.recruiters.prices import Prices, usual_fee_points
 from phonadapt.study.folder import Study, freeze
-from phonadapt.study.recruitment import cents, money
+from phonadapt.study.recruitment import money
 
 
 class Costs(NamedTuple):
@@ -19,13 +19,9 @@ def costs_of(study: Study, hourly_pay: float) -> Costs:
     """By the study's own pay and its recruiter's usual fees; `hourly_pay` serves if it sets none."""
     settings = study.recruitment
     if settings.reward:
-        prices = Prices(settings, USUAL_FEE_POINTS.get(settings.recruiter, 0))
+        prices = Prices(settings, usual_fee_points(settings))
         finished: float = prices.finisher(prices.posted, prices.posted_fee)
-        screened_out: float = (
-            prices.with_fee(cents(settings.partial_pay))
-            if prices.early_end_reopens
-            else prices.posted + prices.posted_fee
-        )
+        screened_out: float = prices.early_leaver
         fees = "the recruiter's usual fees" if prices.fee_points else "no fees"
         basis = f"the study's pay, with {fees}"
     else:

@@ -30,5 +30,6 @@ def expected_minutes(version: Version, until: str | None = None) -> float:
     """For a whole session, or up to the start of a part."""
     schedule = typical_schedule(version.design)
     items = schedule.items[: schedule.parts[until] if until else None]
-    human = sum(HUMAN_MS.get(item.kind, QUESTION_MS * len(version.design.questions)) for item in items)
+    human_ms = HUMAN_MS | {"questionnaire": QUESTION_MS * len(version.design.questions)}
+    human = sum(human_ms[item.kind] for item in items)
     return (played_ms(version, items) + human) / 60_000

@@ -27,6 +27,8 @@ class HandBack:
 
 class Door(Protocol):
     name: str
+    query: str
+    """What follows the entry address in the link that the recruiter is given."""
 
     def recognise(self, query: Mapping[str, str], study: Study) -> Arrival | Preview | None:
         """None if the link is not this recruiter's. Raises Refused if it is, but cannot be used."""

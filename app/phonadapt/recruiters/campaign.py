@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import Connection
 
-from phonadapt.recruiters.mturk_service import MTurkService
-from phonadapt.recruiters.prices import USUAL_FEE_POINTS, Prices
-from phonadapt.recruiters.prolific_service import ProlificService
+from phonadapt.recruiters.doors import SERVICES
+from phonadapt.recruiters.prices import Prices, usual_fee_points
 from phonadapt.recruiters.service import Listing, Service, ServiceError, Submission
 from phonadapt.store import launches, ledger
 from phonadapt.store.database import Database
@@ -19,10 +18,6 @@ from phonadapt.store.sessions import Mode
 from phonadapt.study.folder import Study
 from phonadapt_analysis.errors import InputError
 
-SERVICES: dict[str, type[MTurkService | ProlificService]] = {
-    "mturk": MTurkService,
-    "prolific": ProlificService,
-}
 ENTRY_PATHS = ("", "/start", "/pub", "/ad")
 
 
@@ -111,7 +106,7 @@ class Campaign:
 
 def terms_of(connection: Connection, study: Study, mode: Mode) -> Terms:
     """As launched; otherwise as the study's file stands."""
-    usual = USUAL_FEE_POINTS.get(study.recruitment.recruiter, 0)
+    usual = usual_fee_points(study.recruitment)
     return launches.launched(connection, mode) or Terms(mode, study.recruitment, usual)
 
 

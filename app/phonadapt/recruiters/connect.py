@@ -10,6 +10,7 @@ from phonadapt.study.folder import Study
 
 class ConnectDoor:
     name = "connect"
+    query = ""
 
     def recognise(self, query: Mapping[str, str], study: Study) -> Arrival | None:
         if "participantId" not in query:

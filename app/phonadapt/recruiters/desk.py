@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from phonadapt.recruiters import sona
-from phonadapt.recruiters.campaign import SERVICES, campaigns, terms_of
+from phonadapt.recruiters.campaign import campaigns, terms_of
+from phonadapt.recruiters.doors import SERVICES
 from phonadapt.recruiters.filling import fill, hold, take_stock
 from phonadapt.recruiters.paying import OVER_BUDGET, Payer, due
-from phonadapt.recruiters.prices import Prices, fee
+from phonadapt.recruiters.prices import Prices
 from phonadapt.recruiters.reconciling import Books, reconcile
+from phonadapt.recruiters.service import fee
 from phonadapt.store import launches, ledger
 from phonadapt.store.database import Database
 from phonadapt.store.ledger import Entry

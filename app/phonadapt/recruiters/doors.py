@@ -1,4 +1,4 @@
-"""Every way in. The first door that recognises a link takes it."""
+"""Every recruiter: its way in and, if places are bought from it, its service."""
 
 from collections.abc import Mapping
 
@@ -6,16 +6,20 @@ from phonadapt.recruiters.base import Door, Preview
 from phonadapt.recruiters.connect import ConnectDoor
 from phonadapt.recruiters.link import LinkDoor
 from phonadapt.recruiters.mturk import MTurkDoor
+from phonadapt.recruiters.mturk_service import MTurkService
 from phonadapt.recruiters.prolific import ProlificDoor
+from phonadapt.recruiters.prolific_service import ProlificService
+from phonadapt.recruiters.service import Service
 from phonadapt.recruiters.sona import SonaDoor
 from phonadapt.store.enrolment import Arrival
 from phonadapt.store.sessions import Refused
 from phonadapt.study.folder import Study
 
-# Connect comes before MTurk, because its links have an assignmentId too.
+# The first door that recognises a link takes it. Connect's links have an assignmentId, as MTurk's do.
 DOORS: dict[str, Door] = {
     door.name: door for door in (ProlificDoor(), ConnectDoor(), SonaDoor(), MTurkDoor(), LinkDoor())
 }
+SERVICES: dict[str, type[Service]] = {"mturk": MTurkService, "prolific": ProlificService}
 
 
 def recognise(query: Mapping[str, str], study: Study) -> Arrival | Preview:

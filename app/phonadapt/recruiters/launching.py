@@ -1,18 +1,15 @@
 """Work out what a launch would do, and do it once the researcher agrees."""
 
-import math
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
-from phonadapt.protocol.cells import cells_of
 from phonadapt.protocol.duration import expected_minutes
-from phonadapt.protocol.schedule import typical_schedule
 from phonadapt.recruiters import desk
 from phonadapt.recruiters.campaign import campaigns, service_for
+from phonadapt.recruiters.doors import SERVICES
 from phonadapt.recruiters.filling import hold
 from phonadapt.recruiters.mturk import past_workers
-from phonadapt.recruiters.prices import LEAST_HOURLY_CENTS, USUAL_FEE_POINTS, Prices
-from phonadapt.recruiters.prolific import study_link
+from phonadapt.recruiters.prices import Prices
 from phonadapt.recruiters.service import ServiceError
 from phonadapt.store import launches
 from phonadapt.store.database import Database
@@ -25,8 +22,6 @@ from phonadapt.study.version import Version
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.progress import Progress
 
-PLANNED_LOSS = 0.25  # about what the 2012 paper excluded
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -36,28 +31,27 @@ class Plan:
 
 def plan_launch(study: Study, database: Database, live: bool, version: Version) -> Plan:
     """Refuses whatever would waste money or people's time. Nothing is changed."""
-    settings = study.recruitment
-    mode: Mode = "live" if live or settings.recruiter == "prolific" else "sandbox"
+    settings, seller = study.recruitment, SERVICES[study.recruitment.recruiter]
+    mode: Mode = "live" if live or not seller.has_sandbox else "sandbox"
     if not settings.reward or settings.budget is None:
         raise InputError("Set reward, partial_pay and budget under [recruitment] in study.toml.")
     if not study.hosting.entry_url.startswith("https://"):
         raise InputError("Recruiters need hosting.public_url to start with https://.")
-    terms = Terms(
-        mode, settings, USUAL_FEE_POINTS[settings.recruiter], max(1, round(expected_minutes(version)))
-    )
-    if settings.recruiter == "prolific":
-        _require_least_pay(terms, version)
+    terms = Terms(mode, settings, seller.usual_fee_points, max(1, round(expected_minutes(version))))
+    with database.read() as connection:
+        published, watched = launches.launched(connection, "live"), desk.is_watched(connection)
+        if published and not any(each.remote for each in launches.postings(connection, published)):
+            published = None
+    if published:
+        _require_continuity(published, terms)
+    seller.require_acceptable(terms, version, published)
     with closing(service_for(study, terms)) as service:
         account = service.account()
-    with database.read() as connection:
-        earlier = launches.launched(connection, "live")
-        if earlier and any(each.remote for each in launches.postings(connection, earlier)):
-            _require_continuity(earlier, terms)
-        if not desk.is_watched(connection):
-            raise InputError(
-                "No server is looking after this study, so recruits would find nobody home. Start "
-                "`phonadapt serve` with these settings, this database and the recruiter's keys, then launch."
-            )
+    if not watched:
+        raise InputError(
+            "No server is looking after this study, so recruits would find nobody home. Start "
+            "`phonadapt serve` with these settings, this database and the recruiter's keys, then launch."
+        )
     prices = Prices(settings, account.fee_points)
     if cents(settings.budget) < (price := prices.place(prices.posted, prices.posted_fee)):
         raise InputError(f"The budget must cover at least one place, {money(price, settings.currency)}.")
@@ -92,42 +86,6 @@ def launch(study: Study, database: Database, terms: Terms, report: Progress) -> 
         raise InputError(f"{error} The study is paused; launch again when that is put right.") from error
 
 
-def cost_lines(study: Study, minutes: float, fee_points: int | None = None) -> list[str]:
-    """With no `fee_points`, the recruiter's usual fee is assumed."""
-    settings = study.recruitment
-    if not settings.reward:
-        return ["Pay:       none"]
-
-    def shown(amount: float) -> str:
-        return money(round(amount), settings.currency)
-
-    reward, partial_pay = cents(settings.reward), cents(settings.partial_pay)
-    lines = [
-        f"Pay:       {shown(reward)} for finishing ({shown(reward * 60 / max(1, minutes))} an hour), "
-        f"{shown(partial_pay)} for ending early"
-    ]
-    prices = Prices(settings, fee_points or USUAL_FEE_POINTS.get(settings.recruiter, 0))
-    least = len(cells_of(study.design)) * settings.usable_per_cell
-    least *= prices.finisher(prices.posted, prices.posted_fee)
-    fees = f"with {'a' if fee_points else 'an assumed'} fee of {prices.fee_points / 100:g}%"
-    lines.append(
-        f"Cost:      {shown(least)} if everyone is usable, up to {shown(least / (1 - PLANNED_LOSS))} "
-        f"if a quarter are not, {fees if prices.fee_points else 'before fees'}"
-    )
-    if settings.budget is not None:
-        enough = cents(settings.budget) >= least
-        lines.append(
-            f"Budget:    {shown(cents(settings.budget))}{'' if enough else ', too little to fill the cells'}"
-        )
-    return lines
-
-
-def link_to_paste(study: Study) -> str:
-    url = study.hosting.entry_url
-    links = {"sona": f"{url}?survey_code=%SURVEY_CODE%", "prolific": study_link(url)}
-    return links.get(study.recruitment.recruiter, url)
-
-
 def reopen(study: Study, database: Database) -> None:
     """All that launching means for a recruiter whose places are not bought from here."""
     with database.read() as connection:
@@ -143,18 +101,6 @@ def _close_sandbox(study: Study, database: Database) -> None:
                 hold(campaign, campaign.read_record())
 
 
-def _require_least_pay(terms: Terms, version: Version) -> None:
-    settings, parts = terms.settings, list(typical_schedule(version.design).parts)
-    screening = expected_minutes(version, until=parts[parts.index("pre-test") + 1])
-    for name, minutes in (("reward", terms.minutes), ("partial_pay", screening)):
-        least = math.ceil(LEAST_HOURLY_CENTS.get(settings.currency, 0) * minutes / 60)
-        if cents(getattr(settings, name)) < least:
-            raise InputError(
-                f"For {round(minutes, 1)} minutes, Prolific requires a {name} of at least "
-                f"{money(least, settings.currency)}."
-            )
-
-
 def _require_continuity(earlier: Terms, terms: Terms) -> None:
     old, new = earlier.settings, terms.settings
     if terms.mode != "live":
@@ -163,5 +109,3 @@ def _require_continuity(earlier: Terms, terms: Terms) -> None:
         raise InputError(f"This study was launched on {old.recruiter} in {old.currency}, and must stay so.")
     if new.reward < old.reward or new.partial_pay < old.partial_pay:
         raise InputError(f"The pay was advertised as {old.reward} and {old.partial_pay}; it can only rise.")
-    if new.recruiter == "prolific" and new.prolific != old.prolific:
-        raise InputError("Prolific does not let a published study's project, filters or codes change.")

@@ -10,6 +10,7 @@ from phonadapt.study.folder import Study
 
 class LinkDoor:
     name = "link"
+    query = ""
 
     def recognise(self, query: Mapping[str, str], study: Study) -> Arrival:
         return Arrival(self.name)

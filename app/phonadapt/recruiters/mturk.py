@@ -16,6 +16,7 @@ PSITURK_MODES: dict[str, Mode] = {"live": "live", "sandbox": "sandbox", "debug":
 
 class MTurkDoor:
     name = "mturk"
+    query = ""
 
     def recognise(self, query: Mapping[str, str], study: Study) -> Arrival | Preview | None:
         if not any(name in query for name in ("assignmentId", "hitId", "workerId", "turkSubmitTo")):

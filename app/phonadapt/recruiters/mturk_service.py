@@ -13,12 +13,21 @@ from itertools import islice
 from typing import Any, Literal
 from xml.sax.saxutils import escape, unescape
 
-from phonadapt.recruiters.prices import MASTERS_FEE_POINTS, USUAL_FEE_POINTS, Prices, fee, minutes_allowed
-from phonadapt.recruiters.service import Account, Listing, ServiceError, Submission, Transfer, secret_from
+from phonadapt.recruiters.service import (
+    Account,
+    Listing,
+    ServiceError,
+    Submission,
+    Transfer,
+    fee,
+    minutes_allowed,
+    secret_from,
+)
 from phonadapt.store.launches import Terms
 from phonadapt.store.ledger import Entry
 from phonadapt.study.folder import Study
-from phonadapt.study.recruitment import Qualification, cents, whole_units
+from phonadapt.study.recruitment import Qualification, Recruitment, cents, whole_units
+from phonadapt.study.version import Version
 from phonadapt_analysis.errors import InputError
 
 ENDPOINTS = {
@@ -37,6 +46,7 @@ STATES: dict[str, Literal["submitted", "approved", "rejected"]] = {
     "Approved": "approved",
     "Rejected": "rejected",
 }
+MASTERS_FEE_POINTS = 500
 AUTO_APPROVAL = timedelta(days=7)
 CLOCK_SLACK_SECONDS = 120
 _MAKING_A_CLIENT = threading.Lock()  # boto3's shared session is not safe for threads
@@ -45,6 +55,9 @@ _MAKING_A_CLIENT = threading.Lock()  # boto3's shared session is not safe for th
 class MTurkService:
     most_places = 9  # from ten on, the fee doubles
     ignores_repeats = True
+    has_sandbox = True
+    early_end_reopens = False
+    usual_fee_points = 2000
 
     def __init__(self, study: Study, terms: Terms) -> None:
         self._study, self._terms, self._settings = study, terms, terms.settings.mturk
@@ -54,11 +67,18 @@ class MTurkService:
             raise InputError(f"AWS_ENDPOINT_URL_MTURK names the wrong site for {terms.mode} HITs. Unset it.")
         self._client = _client(endpoint)
 
-    def account(self) -> Account:
-        if len(self._requirements()) > 9:
+    @staticmethod
+    def surcharge_points(settings: Recruitment) -> int:
+        return MASTERS_FEE_POINTS * settings.mturk.masters
+
+    @staticmethod
+    def require_acceptable(terms: Terms, version: Version, published: Terms | None) -> None:
+        if len(_requirements(terms)) > 9:
             raise InputError("A HIT takes ten requirements, and one keeps past workers away. Drop some.")
+
+    def account(self) -> Account:
         balance = self._call("get_account_balance")["AvailableBalance"]
-        return Account(USUAL_FEE_POINTS["mturk"], cents(Decimal(balance)))
+        return Account(self.usual_fee_points, cents(Decimal(balance)))
 
     def make_marker(self) -> str:
         name = "phonadapt " + hmac.new(self._study.identity.encode(), b"marker", "sha256").hexdigest()[:12]
@@ -91,13 +111,13 @@ class MTurkService:
             Title=self._settings.title or self._study.design.title,
             Description=f"{settings.description} {pay}",
             Keywords=self._settings.keywords,
-            Reward=whole_units(Prices(settings, terms.fee_points).posted),
+            Reward=whole_units(cents(settings.partial_pay)),
             Question=QUESTION.format(url=escape(self._study.hosting.entry_url)),
             MaxAssignments=places,
             LifetimeInSeconds=int(self._lifetime.total_seconds()),
             AssignmentDurationInSeconds=60 * minutes_allowed(terms),
             AutoApprovalDelayInSeconds=int(AUTO_APPROVAL.total_seconds()),
-            QualificationRequirements=[_requirement(each) for each in (*self._requirements(), unmarked)],
+            QualificationRequirements=[_requirement(each) for each in (*_requirements(terms), unmarked)],
             RequesterAnnotation=token,
             UniqueRequestToken=token,
         )
@@ -118,7 +138,7 @@ class MTurkService:
             raise
         places, reward = hit["MaxAssignments"], cents(Decimal(hit["Reward"]))
         required = {each["QualificationTypeId"] for each in hit.get("QualificationRequirements", ())}
-        points = USUAL_FEE_POINTS["mturk"] * (2 if places > self.most_places else 1)
+        points = self.usual_fee_points * (2 if places > self.most_places else 1)
         charge = fee(reward, points + MASTERS_FEE_POINTS * (MASTERS[self._terms.mode] in required))
         submissions = [
             Submission(
@@ -203,20 +223,6 @@ class MTurkService:
     def _expire(self, listing: Listing, when: datetime) -> None:
         self._call("update_expiration_for_hit", HITId=listing.remote, ExpireAt=when)
 
-    def _requirements(self) -> list[Qualification]:
-        settings, mode = self._settings, self._terms.mode
-        wanted = [each for each in settings.qualifications if each.only_on in (None, mode)]
-        if settings.countries:
-            wanted.append(Qualification(id=LOCALE, comparator="In", places=settings.countries))
-        if settings.masters:
-            wanted.append(Qualification(id=MASTERS[mode]))
-        least = {PERCENT_APPROVED: settings.percent_approved, NUMBER_APPROVED: settings.number_approved}
-        return wanted + [
-            Qualification(id=name, comparator="GreaterThanOrEqualTo", values=(value,))
-            for name, value in least.items()
-            if value
-        ]
-
     def _pages(self, operation: str, key: str, **request: Any) -> Iterator[dict[str, Any]]:
         while True:
             page = self._call(operation, MaxResults=100, **request)
@@ -259,6 +265,21 @@ def _client(endpoint: str) -> Any:
             aws_session_token=os.environ.get("AWS_SESSION_TOKEN"),
             config=Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard"}),
         )
+
+
+def _requirements(terms: Terms) -> list[Qualification]:
+    settings, mode = terms.settings.mturk, terms.mode
+    wanted = [each for each in settings.qualifications if each.only_on in (None, mode)]
+    if settings.countries:
+        wanted.append(Qualification(id=LOCALE, comparator="In", places=settings.countries))
+    if settings.masters:
+        wanted.append(Qualification(id=MASTERS[mode]))
+    least = {PERCENT_APPROVED: settings.percent_approved, NUMBER_APPROVED: settings.number_approved}
+    return wanted + [
+        Qualification(id=name, comparator="GreaterThanOrEqualTo", values=(value,))
+        for name, value in least.items()
+        if value
+    ]
 
 
 def _requirement(wanted: Qualification) -> dict[str, Any]:

@@ -1,25 +1,15 @@
 """What places and payments cost, fees included. Fees are rounded up, so that a budget always holds."""
 
-import math
 from dataclasses import dataclass
 
-from phonadapt.store.launches import Terms
+from phonadapt.recruiters.doors import SERVICES
+from phonadapt.recruiters.service import fee
 from phonadapt.study.recruitment import Recruitment, cents
 
-# Prolific's depends on the account, and is asked for at launch. This is a third, plus VAT on that.
-USUAL_FEE_POINTS = {"mturk": 2000, "prolific": 4000}
-MASTERS_FEE_POINTS = 500
-LEAST_HOURLY_CENTS = {"GBP": 600, "USD": 800}  # Prolific's rule
 
-
-def fee(amount: int, points: int) -> int:
-    return -(-amount * points // 10_000)
-
-
-def minutes_allowed(terms: Terms) -> int:
-    """Never under Prolific's minimum for the advertised length."""
-    least = math.ceil(2 + 2 * terms.minutes + 2 * math.sqrt(terms.minutes))
-    return max(least, terms.settings.minutes_allowed or least + 15)
+def usual_fee_points(settings: Recruitment) -> int:
+    service = SERVICES.get(settings.recruiter)
+    return service.usual_fee_points if service else 0
 
 
 @dataclass(frozen=True)
@@ -29,8 +19,8 @@ class Prices:
 
     @property
     def early_end_reopens(self) -> bool:
-        """On Prolific someone who ends early gives the place back, so it is paid for more than once."""
-        return self.settings.recruiter == "prolific"
+        service = SERVICES.get(self.settings.recruiter)
+        return service.early_end_reopens if service else False
 
     @property
     def posted(self) -> int:
@@ -39,8 +29,8 @@ class Prices:
 
     @property
     def posted_fee(self) -> int:
-        masters = self.settings.recruiter == "mturk" and self.settings.mturk.masters
-        return fee(self.posted, self.fee_points + MASTERS_FEE_POINTS * masters)
+        service = SERVICES.get(self.settings.recruiter)
+        return fee(self.posted, self.fee_points + (service.surcharge_points(self.settings) if service else 0))
 
     def with_fee(self, amount: int) -> int:
         return amount + fee(amount, self.fee_points)
@@ -48,7 +38,13 @@ class Prices:
     def finisher(self, posted: int, posted_fee: int) -> int:
         return posted + posted_fee + self.with_fee(max(0, cents(self.settings.reward) - posted))
 
+    @property
+    def early_leaver(self) -> int:
+        if self.early_end_reopens:
+            return self.with_fee(cents(self.settings.partial_pay))
+        return self.posted + self.posted_fee
+
     def place(self, posted: int, posted_fee: int) -> int:
         """The most that one place can cost before it is next looked at."""
-        early = self.with_fee(cents(self.settings.partial_pay)) if self.early_end_reopens else 0
+        early = self.early_leaver if self.early_end_reopens else 0
         return self.finisher(posted, posted_fee) + early

@@ -14,6 +14,8 @@ COMPLETION = "https://app.prolific.com/submissions/complete?cc="
 
 class ProlificDoor:
     name = "prolific"
+    # Prolific fills the placeholders, which must not be percent-encoded.
+    query = "?" + "&".join(name + "={{%" + name + "%}}" for name in PARAMETERS)
 
     def recognise(self, query: Mapping[str, str], study: Study) -> Arrival | None:
         if not any(name in query for name in PARAMETERS):
@@ -29,8 +31,3 @@ class ProlificDoor:
 
 def completion_code(study: Study, outcome: Outcome) -> str:
     return hmac.new(study.identity.encode(), f"prolific {outcome}".encode(), "sha256").hexdigest()[:8].upper()
-
-
-def study_link(entry_url: str) -> str:
-    """Prolific fills the placeholders, which must not be percent-encoded."""
-    return entry_url + "?" + "&".join(name + "={{%" + name + "%}}" for name in PARAMETERS)

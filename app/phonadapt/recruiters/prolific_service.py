@@ -12,17 +12,29 @@ from typing import Any, Literal, get_args
 
 import httpx
 
-from phonadapt.recruiters.prices import fee, minutes_allowed
-from phonadapt.recruiters.prolific import completion_code, study_link
-from phonadapt.recruiters.service import Account, Listing, ServiceError, Submission, Transfer, secret_from
+from phonadapt.protocol.duration import expected_minutes
+from phonadapt.protocol.schedule import typical_schedule
+from phonadapt.recruiters.prolific import ProlificDoor, completion_code
+from phonadapt.recruiters.service import (
+    Account,
+    Listing,
+    ServiceError,
+    Submission,
+    Transfer,
+    fee,
+    minutes_allowed,
+    secret_from,
+)
 from phonadapt.store.launches import Terms
 from phonadapt.store.ledger import Entry
 from phonadapt.store.sessions import Outcome
 from phonadapt.study.folder import Study
-from phonadapt.study.recruitment import Range, cents, money, whole_units
+from phonadapt.study.recruitment import Range, Recruitment, cents, money, whole_units
+from phonadapt.study.version import Version
 from phonadapt_analysis.errors import InputError
 
 API = "https://api.prolific.com/api/v1"
+LEAST_HOURLY_CENTS = {"GBP": 600, "USD": 800}
 BACK_OFF_SECONDS = (0.1, 0.5, 2, 8)
 SCREEN_OUT = "FIXED_SCREEN_OUT_PAYMENT"
 RETURN_REASON = "The study ended early for you. Once you return it, we pay for your time as a bonus."
@@ -43,6 +55,9 @@ FREES_ITS_PLACE = ("SCREENED OUT", "RETURNED", "TIMED-OUT", "REJECTED")
 class ProlificService:
     most_places = 100_000
     ignores_repeats = False
+    has_sandbox = False
+    early_end_reopens = True
+    usual_fee_points = 4000  # a third, plus VAT on that
 
     def __init__(self, study: Study, terms: Terms) -> None:
         self._study, self._terms, self._settings = study, terms, terms.settings
@@ -52,6 +67,16 @@ class ProlificService:
             headers={"Authorization": f"Token {self._token}"},
             timeout=30,
         )
+
+    @staticmethod
+    def surcharge_points(settings: Recruitment) -> int:
+        return 0
+
+    @staticmethod
+    def require_acceptable(terms: Terms, version: Version, published: Terms | None) -> None:
+        _require_least_pay(terms, version)
+        if published and published.settings.prolific != terms.settings.prolific:
+            raise InputError("Prolific does not let a published study's project, filters or codes change.")
 
     def account(self) -> Account:
         currency = self._call("GET", "/users/me/").get("currency_code") or self._settings.currency
@@ -80,7 +105,7 @@ class ProlificService:
             "name": self._study.design.title,
             "internal_name": f"phonadapt {token}",
             "description": f"<p>{html.escape(settings.description)}</p><p>{pay}</p>",
-            "external_study_url": study_link(self._study.hosting.entry_url),
+            "external_study_url": self._study.hosting.entry_url + ProlificDoor.query,
             "prolific_id_option": "url_parameters",
             "total_available_places": places,
             "estimated_completion_time": self._terms.minutes,
@@ -262,6 +287,18 @@ class ProlificService:
                 break
             time.sleep(pause)
         raise trouble
+
+
+def _require_least_pay(terms: Terms, version: Version) -> None:
+    settings, parts = terms.settings, list(typical_schedule(version.design).parts)
+    screening = expected_minutes(version, until=parts[parts.index("pre-test") + 1])
+    for name, minutes in (("reward", terms.minutes), ("partial_pay", screening)):
+        least = math.ceil(LEAST_HOURLY_CENTS.get(settings.currency, 0) * minutes / 60)
+        if cents(getattr(settings, name)) < least:
+            raise InputError(
+                f"For {round(minutes, 1)} minutes, Prolific requires a {name} of at least "
+                f"{money(least, settings.currency)}."
+            )
 
 
 def _detail(response: httpx.Response) -> str:

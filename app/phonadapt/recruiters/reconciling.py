@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from phonadapt.recruiters.campaign import Campaign, Record
-from phonadapt.recruiters.prices import fee
 from phonadapt.recruiters.sending import moved
-from phonadapt.recruiters.service import ServiceError, Submission
+from phonadapt.recruiters.service import ServiceError, Submission, fee
 from phonadapt.store import ledger
 from phonadapt.store.ledger import Claim, Entry
 

@@ -1,12 +1,17 @@
 """What a recruiter that sells places and pays people can do for us."""
 
+import math
 import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from phonadapt.store.launches import Terms
 from phonadapt.store.ledger import Entry
+from phonadapt.study.folder import Study
+from phonadapt.study.recruitment import Recruitment
+from phonadapt.study.version import Version
 from phonadapt_analysis.errors import InputError
 
 
@@ -72,6 +77,21 @@ class Service(Protocol):
     """In one new posting."""
     ignores_repeats: bool
     """Whether sending the same bonus again is harmless."""
+    has_sandbox: bool
+    early_end_reopens: bool
+    """Whether someone who ends early gives the place back, so that it is paid for more than once."""
+    usual_fee_points: int
+    """Hundredths of a per cent. It is assumed until a launch asks for the account's own."""
+
+    def __init__(self, study: Study, terms: Terms) -> None: ...
+
+    @staticmethod
+    def surcharge_points(settings: Recruitment) -> int:
+        """What these settings add to the fee on a reward."""
+
+    @staticmethod
+    def require_acceptable(terms: Terms, version: Version, published: Terms | None) -> None:
+        """Raises InputError if the recruiter's own rules forbid these terms, or this change of them."""
 
     def account(self) -> Account:
         """Checks the keys and the settings, and changes nothing."""
@@ -109,6 +129,16 @@ class Service(Protocol):
         """Whether the recruiter's record has this bonus, besides the session's `others` that were paid."""
 
     def close(self) -> None: ...
+
+
+def fee(amount: int, points: int) -> int:
+    return -(-amount * points // 10_000)
+
+
+def minutes_allowed(terms: Terms) -> int:
+    """Never under Prolific's minimum for the advertised length."""
+    least = math.ceil(2 + 2 * terms.minutes + 2 * math.sqrt(terms.minutes))
+    return max(least, terms.settings.minutes_allowed or least + 15)
 
 
 def secret_from(name: str, what: str) -> str:

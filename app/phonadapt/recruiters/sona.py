@@ -24,6 +24,7 @@ REFUSED = "SONA said:"
 
 class SonaDoor:
     name = "sona"
+    query = f"?{PARAMETER}=%SURVEY_CODE%"
 
     def recognise(self, query: Mapping[str, str], study: Study) -> Arrival | None:
         if study.recruitment.recruiter != self.name or PARAMETER not in query:

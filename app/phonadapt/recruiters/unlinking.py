@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, func, select
 
-from phonadapt.recruiters.campaign import SERVICES
+from phonadapt.recruiters.doors import SERVICES
 from phonadapt.store import launches, ledger, tables
 from phonadapt.store.database import Database, lock_study
 from phonadapt.store.erasure import erase_traces

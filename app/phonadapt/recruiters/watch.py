@@ -7,7 +7,8 @@ import time
 from sqlalchemy.exc import SQLAlchemyError
 
 from phonadapt.recruiters import desk, sona
-from phonadapt.recruiters.campaign import SERVICES, campaigns, service_for, terms_of
+from phonadapt.recruiters.campaign import campaigns, service_for, terms_of
+from phonadapt.recruiters.doors import SERVICES
 from phonadapt.recruiters.filling import fill
 from phonadapt.recruiters.paying import Payer, due
 from phonadapt.recruiters.reconciling import reconcile

@@ -44,12 +44,6 @@ def act(listener: Listener, item: dict[str, Any], keys_swapped: bool) -> dict[st
     return {}
 
 
-def take_part(visit: Visit, rng: np.random.Generator, parameters: Parameters, rows_per_request: int) -> None:
-    """Play an enrolled test run to its end."""
-    for rows in _deciding_rows(visit, rng, parameters, rows_per_request):
-        visit.save(rows)
-
-
 def rehearse(url: str, listeners: int, seed: int, key: str, parameters: Parameters) -> Iterator[None]:
     """Yields as each listener finishes.
 
@@ -63,7 +57,7 @@ def rehearse(url: str, listeners: int, seed: int, key: str, parameters: Paramete
             for rng in people[start : start + AT_ONCE]:
                 visit = Visit(http, url)
                 visit.enrol({"test": key, "seed": str(rng.integers(2**31))})
-                playing[visit] = _deciding_rows(visit, rng, parameters, ROWS_PER_REQUEST)
+                playing[visit] = deciding_rows(visit, rng, parameters, ROWS_PER_REQUEST)
             while playing:
                 reached = pool.map(lambda run: next(run, None), playing.values())
                 for visit, rows in zip(list(playing), reached, strict=True):
@@ -74,7 +68,7 @@ def rehearse(url: str, listeners: int, seed: int, key: str, parameters: Paramete
                         yield
 
 
-def _deciding_rows(
+def deciding_rows(
     visit: Visit, rng: np.random.Generator, parameters: Parameters, rows_per_request: int
 ) -> Iterator[list[dict[str, Any]]]:
     """Saves each stretch but for its last request, which the caller must save: the server then decides."""
