@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 
 TIE = 1e-6
 FLAT = 1e-6  # a slope nearer to zero than this has no boundary
@@ -52,8 +51,9 @@ def _firth(x: NDArray, trials: NDArray, firsts: NDArray) -> tuple[float, float]:
 
     def evaluate(beta: NDArray) -> tuple[float, NDArray, NDArray]:
         odds = design @ beta
-        p = expit(odds)
-        weight = trials * p * expit(-odds)
+        # Not SciPy's expit: every command loads this module, and would wait a fifth of a second for it.
+        p, q = np.exp(-np.logaddexp(0, [-odds, odds]))
+        weight = trials * p * q
         information = (design.T * weight) @ design
         determinant = information[0, 0] * information[1, 1] - information[0, 1] ** 2
         if determinant < 1e-12:

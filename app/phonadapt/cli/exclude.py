@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from phonadapt.cli._study import folder_argument
+from phonadapt.cli._study import folder_argument, open_study
 
 
 @click.command("exclude")
@@ -17,11 +17,10 @@ def command(folder: Path, who: str, reason: str | None, undo: bool) -> None:
     """
     if undo == (reason is not None):
         raise click.UsageError("Give either --reason or --undo.")
-    from phonadapt.store.interventions import exclude_by_hand, find_person, undo_exclusion
-    from phonadapt.store.migrate import open_database
-    from phonadapt.study.folder import load_study
 
-    with open_database(load_study(folder)) as database, database.write() as connection:
+    with open_study(folder) as (_, database), database.write() as connection:
+        from phonadapt.store.interventions import exclude_by_hand, find_person, undo_exclusion
+
         session = find_person(connection, who, lock=True)
         if reason is None:
             undo_exclusion(connection, session)

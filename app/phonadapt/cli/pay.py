@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from phonadapt.cli._progress import progress_bar
-from phonadapt.cli._study import folder_argument
+from phonadapt.cli._study import folder_argument, open_study
 
 
 @click.command("pay")
@@ -32,19 +32,16 @@ def command(
     settle: tuple[str, str] | None,
 ) -> None:
     """Show what is owed, then pay each person once."""
-    from phonadapt.cli._spending import show_entries, spending_line
-    from phonadapt.recruiters import desk
-    from phonadapt.store.ledger import entries
-    from phonadapt.store.migrate import open_database
-    from phonadapt.study.folder import load_study
-    from phonadapt.study.recruitment import cents, money
-
     if extra and not (re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,2})?", extra[1]) and Decimal(extra[1])):
         raise click.BadParameter("the amount should look like 1.50.", param_hint="--extra")
     if extra and not 0 < len(extra[2].strip()) <= 200:
         raise click.BadParameter("give a reason of at most 200 characters.", param_hint="--extra")
-    study = load_study(folder)
-    with open_database(study) as database:
+    with open_study(folder) as (study, database):
+        from phonadapt.cli._spending import show_entries, spending_line
+        from phonadapt.recruiters import desk
+        from phonadapt.store.ledger import entries
+        from phonadapt.study.recruitment import cents, money
+
         if only_list:
             with database.read() as connection:
                 show_entries(entries(connection), desk.spending(connection, study).currency)

@@ -1,4 +1,4 @@
-import secrets
+import random
 
 import click
 
@@ -10,7 +10,7 @@ from phonadapt.cli._progress import progress_bar
 @click.option("--listeners", default=24, show_default=True, type=click.IntRange(1, 100_000))
 @click.option(
     "--seed",
-    default=lambda: secrets.randbelow(10**6),
+    default=lambda: random.randrange(10**6),
     type=click.IntRange(0),
     help="Fixes the listeners and their trials. By default, a new one each time.",
 )

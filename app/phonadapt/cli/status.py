@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from phonadapt.cli._study import folder_argument, include_tests_option
+from phonadapt.cli._study import folder_argument, include_tests_option, open_study
 
 
 @click.command("status")
@@ -13,16 +13,10 @@ from phonadapt.cli._study import folder_argument, include_tests_option
 @include_tests_option
 def command(folder: Path, as_json: bool, include_tests: bool) -> None:
     """Show how full each cell is."""
-    from rich.console import Console
-    from rich.table import Column, Table
+    with open_study(folder) as (study, database), database.read() as connection:
+        from phonadapt.store.places import by_cell, modes, tally
 
-    from phonadapt.store.migrate import open_database
-    from phonadapt.store.places import by_cell, modes, tally
-    from phonadapt.study.folder import load_study
-
-    study, counted = load_study(folder), modes(include_tests)
-    with open_database(study) as database, database.read() as connection:
-        everyone = tally(connection, study.recruitment, counted)
+        everyone = tally(connection, study.recruitment, modes(include_tests))
         test_runs = tally(connection, study.recruitment, ["sandbox", "test"]).total()
     cells = [asdict(cell) for cell in by_cell(everyone, study.design, study.recruitment)]
     unassigned = {
@@ -31,6 +25,9 @@ def command(folder: Path, as_json: bool, include_tests: bool) -> None:
     if as_json:
         click.echo(json.dumps({"cells": cells, "unassigned": unassigned, "test_runs": test_runs}))
         return
+    from rich.console import Console
+    from rich.table import Column, Table
+
     table = Table("cell", *(Column(name, justify="right") for name in list(cells[0])[1:]), box=None)
     for cell in cells:
         table.add_row(*map(str, cell.values()))

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from phonadapt.cli._progress import progress_bar
-from phonadapt.cli._study import folder_argument
+from phonadapt.cli._study import folder_argument, open_study
 
 
 @click.command("unlink")
@@ -14,12 +14,9 @@ from phonadapt.cli._study import folder_argument
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def command(folder: Path, ignore_unclaimed: bool, yes: bool) -> None:
     """Delete the table that links recruiters' ids to the data."""
-    from phonadapt.recruiters.unlinking import require_settled, unlink
-    from phonadapt.store.migrate import open_database
-    from phonadapt.study.folder import load_study
+    with open_study(folder) as (study, database):
+        from phonadapt.recruiters.unlinking import require_settled, unlink
 
-    study = load_study(folder)
-    with open_database(study) as database:
         with database.read() as connection:
             require_settled(connection, study, ignore_unclaimed)
         if not yes:

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from phonadapt.cli._progress import progress_bar
-from phonadapt.cli._study import folder_argument
+from phonadapt.cli._study import folder_argument, open_study
 
 
 @click.command("withdraw")
@@ -15,14 +15,11 @@ def command(folder: Path, who: str, yes: bool) -> None:
 
     WHO is a pseudonym or a recruiter's id.
     """
-    from phonadapt.store.erasure import erase_traces
-    from phonadapt.store.interventions import find_person
-    from phonadapt.store.migrate import open_database
-    from phonadapt.store.sessions import withdraw
-    from phonadapt.study.folder import load_study
+    with open_study(folder) as (study, database):
+        from phonadapt.store.erasure import erase_traces
+        from phonadapt.store.interventions import find_person
+        from phonadapt.store.sessions import withdraw
 
-    study = load_study(folder)
-    with open_database(study) as database:
         with database.read() as connection:
             name = find_person(connection, who).participant
         if not yes:
