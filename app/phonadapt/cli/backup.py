@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from phonadapt.cli._progress import progress_bar
 from phonadapt.cli._study import folder_argument
 
 
@@ -15,8 +16,6 @@ from phonadapt.cli._study import folder_argument
 )
 def command(folder: Path, out: Path | None) -> None:
     """Save a study and its data in one file, even while it runs."""
-    from rich.console import Console
-
     from phonadapt.store.backup import back_up, backup_path
     from phonadapt.store.migrate import connect
     from phonadapt.study.folder import load_study
@@ -30,6 +29,7 @@ def command(folder: Path, out: Path | None) -> None:
         raise click.UsageError(f"{out} is there already. Choose a new name.")
     elif not out.parent.is_dir():
         raise click.UsageError(f"There is no folder {out.parent}.")
-    with Console(stderr=True).status("Backing up"), connect(study.database_url) as database:
+    with progress_bar("Backing up"), connect(study.database_url) as database:
         back_up(study, database, out)
+        database.checkpoint(patience=0)
     click.echo(f"Wrote {out}. It holds the study's secret and recruiters' ids, so keep it private.")

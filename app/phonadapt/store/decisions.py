@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
 
 from phonadapt.protocol.duration import played_ms
 from phonadapt.protocol.schedule import HEADPHONE_PASS_MARK, HEADPHONE_TRIALS, Decision
@@ -21,6 +21,29 @@ from phonadapt_analysis.exclusions import Exclusion, block_exclusions, pretest_e
 
 POOR_PLAYBACK_SHARE = 0.05
 _trials = tables.trials.c
+
+
+def _own_trials(which: ColumnElement[bool], *columns: str) -> Select[*tuple[Any, ...]]:
+    query = select(*(_trials[name] for name in columns)).order_by(_trials.position)
+    return query.where(_trials.session_id == bindparam("session_id"), which)
+
+
+_HEADPHONES = _own_trials(_trials.kind == "headphones", "name", "correct")
+_PRETEST = _own_trials(_trials.phase == "pretest", "stimulus", "response")
+_BLOCKS = _own_trials(
+    _trials.block.is_not(None),
+    *(
+        "phase",
+        "block",
+        "catch",
+        "detected",
+        "dot_drawn",
+        "delivered",
+        "gap_ms",
+        "frames_shown",
+        "frames_dropped",
+    ),
+)
 
 
 def decide(connection: Connection, session: Session, decision: Decision, recruitment: Recruitment) -> None:
@@ -46,11 +69,8 @@ def headphone_scores(rows: Sequence[Row[Any]]) -> dict[str, int]:
     return {check: sum(each[-HEADPHONE_TRIALS:]) for check, each in whole.items() if each}
 
 
-def _rows(
-    connection: Connection, session: Session, which: ColumnElement[bool], *columns: str
-) -> Sequence[Row[Any]]:
-    query = select(*(_trials[name] for name in columns)).where(_trials.session_id == session.id, which)
-    return connection.execute(query.order_by(_trials.position)).all()
+def _rows(connection: Connection, session: Session, query: Select[*tuple[Any, ...]]) -> Sequence[Row[Any]]:
+    return connection.execute(query, {"session_id": session.id}).all()
 
 
 def _screen_out(connection: Connection, session: Session, found: list[Exclusion]) -> None:
@@ -59,7 +79,7 @@ def _screen_out(connection: Connection, session: Session, found: list[Exclusion]
 
 
 def _check_headphones(connection: Connection, session: Session, design: Design) -> None:
-    scores = headphone_scores(_rows(connection, session, _trials.kind == "headphones", "name", "correct"))
+    scores = headphone_scores(_rows(connection, session, _HEADPHONES))
     failed = {check: score for check, score in scores.items() if score < HEADPHONE_PASS_MARK[check]}
     if session.second_try is None:
         change(connection, session, second_try="huggins" in failed)
@@ -74,7 +94,7 @@ def _check_headphones(connection: Connection, session: Session, design: Design) 
 def _calibrate_and_assign(
     connection: Connection, session: Session, design: Design, recruitment: Recruitment
 ) -> None:
-    rows = _rows(connection, session, _trials.phase == "pretest", "stimulus", "response")
+    rows = _rows(connection, session, _PRETEST)
     heard = [row.stimulus for row in rows]
     chose_first = [row.response == design.continuum.categories[0] for row in rows]
     steps = design.continuum.steps
@@ -89,19 +109,8 @@ def _calibrate_and_assign(
 
 
 def _judge_blocks(connection: Connection, session: Session, version: Version) -> None:
-    names = (
-        "phase",
-        "block",
-        "catch",
-        "detected",
-        "dot_drawn",
-        "delivered",
-        "gap_ms",
-        "frames_shown",
-        "frames_dropped",
-    )
-    rows = _rows(connection, session, _trials.block.is_not(None), *names)
-    columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+    rows = _rows(connection, session, _BLOCKS)
+    columns = dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
     exclude(connection, session.id, block_exclusions(columns, version.design.rules))
     change(connection, session, judged_at=time.time())
     store_summary(connection, session.id, version.design.continuum.categories[0])

@@ -5,12 +5,13 @@ import time
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select
+from sqlalchemy import Connection, Row, bindparam, insert, select
 
 from phonadapt.protocol.cells import cells_of
 from phonadapt.protocol.schedule import middle_step, typical_schedule
 from phonadapt.store import tables
 from phonadapt.store.database import lock_study
+from phonadapt.store.launches import is_paused
 from phonadapt.store.places import is_full
 from phonadapt.store.promises import make_promise, on_offer
 from phonadapt.store.sessions import (
@@ -31,6 +32,25 @@ from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.exclusions import Exclusion
 
 PSEUDONYM_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
+
+_sessions, _identities = tables.sessions.c, tables.identities.c
+_ATTEMPTS = (
+    select(tables.identities, _sessions.outcome, _sessions.ended_only_for)
+    .join(tables.sessions)
+    .where(_identities.person == bindparam("person"))
+    .where(_sessions.recruiter == bindparam("recruiter"), _sessions.mode == bindparam("mode"))
+)
+_LINK = select(_identities.person, _identities.attempt, _identities.posting).where(
+    _identities.id == bindparam("id")
+)
+_LAST_SWAPPED = (
+    select(_sessions.keys_swapped)
+    .where(_sessions.mode == bindparam("mode"))
+    .order_by(_sessions.id.desc())
+    .limit(1)
+)
+_NEW_SESSION = insert(tables.sessions).returning(_sessions.id)
+_NEW_IDENTITY = insert(tables.identities).returning(_identities.id)
 
 
 @dataclass(frozen=True)
@@ -54,7 +74,7 @@ def admit(connection: Connection, arrival: Arrival, design: Design, recruitment:
     if arrival.person is None:
         # Someone with no id holds no recruiter's place, so nothing is lost by turning them away.
         if arrival.mode == "live":
-            if connection.scalar(select(tables.control.c.paused)):
+            if is_paused(connection):
                 raise Refused("study_paused")
             if is_full(connection, design, recruitment):
                 raise Refused("study_full")
@@ -108,14 +128,7 @@ def jump(connection: Connection, token: str, design: Design, cell: str, part: st
 
 
 def attempts(connection: Connection, arrival: Arrival) -> list[Row[Any]]:
-    identities, sessions = tables.identities, tables.sessions
-    query = (
-        select(identities, sessions.c.outcome, sessions.c.ended_only_for)
-        .join(sessions)
-        .where(identities.c.person == arrival.person)
-        .where(sessions.c.recruiter == arrival.recruiter, sessions.c.mode == arrival.mode)
-    )
-    return list(connection.execute(query))
+    return list(connection.execute(_ATTEMPTS, vars(arrival)))
 
 
 def _identity(connection: Connection, session_id: int, arrival: Arrival) -> int | None:
@@ -125,35 +138,27 @@ def _identity(connection: Connection, session_id: int, arrival: Arrival) -> int 
         if row.attempt == arrival.attempt:
             return row.id
     ids = {"person": arrival.person, "attempt": arrival.attempt, "posting": arrival.posting}
-    return connection.scalar(
-        insert(tables.identities).returning(tables.identities.c.id), {"session_id": session_id, **ids}
-    )
+    return connection.scalar(_NEW_IDENTITY, {"session_id": session_id, **ids})
 
 
 def _new_session(connection: Connection, arrival: Arrival, version: Version) -> int:
-    sessions, now = tables.sessions, time.time()
-    last_swapped = (
-        select(sessions.c.keys_swapped).where(sessions.c.mode == arrival.mode).order_by(sessions.c.id.desc())
-    )
+    now = time.time()
     row = {
         "participant": "p" + "".join(secrets.choice(PSEUDONYM_LETTERS) for _ in range(10)),
         "version": version.name,
         "mode": arrival.mode,
         "recruiter": arrival.recruiter,
         "seed": secrets.randbits(31) if arrival.seed is None else arrival.seed,
-        "keys_swapped": connection.scalar(last_swapped.limit(1)) is False,
+        "keys_swapped": connection.scalar(_LAST_SWAPPED, {"mode": arrival.mode}) is False,
         "position": 0,
         "media_loaded": False,
         "enrolled_at": now,
         "seen_at": now,
     }
-    return connection.execute(insert(sessions).returning(sessions.c.id), row).scalar_one()
+    return connection.execute(_NEW_SESSION, row).scalar_one()
 
 
 def arrival_of(connection: Connection, access: Access) -> Arrival:
     """The link that a token was issued for. It has no ids once the linking table is deleted."""
-    identities = tables.identities.c
-    query = select(identities.person, identities.attempt, identities.posting).where(
-        identities.id == access.identity_id
-    )
-    return Arrival(access.session.recruiter, access.session.mode, *(connection.execute(query).first() or ()))
+    link = connection.execute(_LINK, {"id": access.identity_id}).first()
+    return Arrival(access.session.recruiter, access.session.mode, *(link or ()))

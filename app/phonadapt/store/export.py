@@ -33,8 +33,10 @@ def export_study(
 @contextmanager
 def open_snapshot(folder: Path, include_tests: bool, progress: Progress) -> Iterator[Snapshot]:
     study = load_study(folder)
-    with open_database(study) as database, database.read() as connection:
-        yield Snapshot(connection, study, include_tests, progress)
+    with open_database(study) as database:
+        with database.read() as connection:
+            yield Snapshot(connection, study, include_tests, progress)
+        database.checkpoint(patience=0)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from phonadapt.store import recruiting_tables, tables
 from phonadapt.store.sessions import Mode
@@ -14,6 +14,7 @@ from phonadapt.study.recruitment import Recruitment
 # foreign: named by an entry link, but not an advertisement for this study.
 PostingState = Literal["planned", "open", "held", "foreign"]
 _launches, _postings = recruiting_tables.launches, recruiting_tables.postings
+_LAUNCHED = select(_launches).where(_launches.c.mode == bindparam("mode"))
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Posting:
 
 
 def launched(connection: Connection, mode: Mode) -> Terms | None:
-    row = connection.execute(select(_launches).where(_launches.c.mode == mode)).first()
+    row = connection.execute(_LAUNCHED, {"mode": mode}).first()
     if row is None:
         return None
     return Terms(**{**row._asdict(), "settings": Recruitment.model_validate(row.settings)})

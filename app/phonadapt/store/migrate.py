@@ -21,7 +21,8 @@ def migrate(database: Database, study: Study) -> None:
     with database.read() as connection:
         revision = revision_of(connection)
         claimed = require_own(connection, database, study)
-    database.use_write_ahead_log()
+    if database.file:
+        database.file.use_write_ahead_log()
     if claimed and revision == newest:
         return
     with database.write() as connection:

@@ -16,10 +16,10 @@ from phonadapt.study.recruitment import Recruitment
 
 _sessions = tables.sessions.c
 _RULED_OUT = exists().where(tables.exclusions.c.session_id == _sessions.id)
-_USABLE = _sessions.judged_at.is_not(None) & ~_RULED_OUT
 _NTH_USABLE = (
     select(_sessions.id)
-    .where(_sessions.cell == bindparam("cell"), _sessions.mode == "live", _USABLE)
+    .where(_sessions.cell == bindparam("cell"), _sessions.mode == "live")
+    .where(_sessions.judged_at.is_not(None), ~_RULED_OUT)
     .offset(bindparam("before"))
     .limit(1)
 )
@@ -41,33 +41,48 @@ def modes(include_tests: bool) -> list[Mode]:
 
 def status(recruitment: Recruitment) -> ColumnElement[str]:
     """A session's outcome or, while it has none, `active` or `timed_out`."""
-    return case(
-        (_sessions.withdrawn_at.is_not(None), "withdrew"),
-        (_sessions.outcome.is_not(None), _sessions.outcome),
-        (_sessions.seen_at < time.time() - 60 * recruitment.silence_minutes, "timed_out"),
-        else_="active",
-    )
+    return _status(_silent_since(recruitment))
 
 
 def standing(recruitment: Recruitment) -> ColumnElement[str]:
     """`usable`, `active` or `excluded`."""
+    return _standing(_silent_since(recruitment))
+
+
+def _silent_since(recruitment: Recruitment) -> float:
+    return time.time() - 60 * recruitment.silence_minutes
+
+
+def _status(silent_since: float | ColumnElement[float]) -> ColumnElement[str]:
+    return case(
+        (_sessions.withdrawn_at.is_not(None), "withdrew"),
+        (_sessions.outcome.is_not(None), _sessions.outcome),
+        (_sessions.seen_at < silent_since, "timed_out"),
+        else_="active",
+    )
+
+
+def _standing(silent_since: float | ColumnElement[float]) -> ColumnElement[str]:
     return case(
         (_RULED_OUT, "excluded"),
         (_sessions.judged_at.is_not(None), "usable"),
-        (status(recruitment) == "active", "active"),
+        (_status(silent_since) == "active", "active"),
         else_="excluded",
     )
 
 
+_EACH = (
+    select(_sessions.cell, _standing(bindparam("silent_since")).label("standing"), _sessions.keys_swapped)
+    .where(_sessions.mode.in_(bindparam("modes", expanding=True)))
+    .subquery()
+)
+_TALLY = select(_EACH, func.count()).group_by(*_EACH.c)
+
+
 def tally(connection: Connection, recruitment: Recruitment, counted: Collection[Mode]) -> Tally:
     """Sessions by cell (None before one is assigned), standing and key mapping."""
-    each = (
-        select(_sessions.cell, standing(recruitment).label("standing"), _sessions.keys_swapped)
-        .where(_sessions.mode.in_(counted))
-        .subquery()
-    )
-    rows = connection.execute(select(each, func.count()).group_by(*each.c))
-    return Counter({(cell, stands, swapped): count for cell, stands, swapped, count in rows})
+    rows = connection.execute(_TALLY, {"silent_since": _silent_since(recruitment), "modes": list(counted)})
+    return Counter({(cell, stands, swapped): count for cell, stands, swapped, count in rows.all()})
 
 
 def cell_counts(

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from phonadapt.store.launches import launched
 from phonadapt.store.recruiting_tables import promises
 from phonadapt.store.sessions import Mode, Outcome
 from phonadapt.study.recruitment import Recruitment, cents, money
+
+_PROMISED = select(promises).where(promises.c.session_id == bindparam("session_id"))
 
 
 @dataclass(frozen=True)
@@ -37,5 +39,5 @@ def make_promise(connection: Connection, session_id: int, promise: Promise | Non
 
 
 def promised(connection: Connection, session_id: int) -> Promise | None:
-    row = connection.execute(select(promises).where(promises.c.session_id == session_id)).first()
+    row = connection.execute(_PROMISED, {"session_id": session_id}).first()
     return Promise(row.currency, row.reward, row.partial_pay) if row else None

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, update
+from sqlalchemy import Connection
 
 from phonadapt.protocol.answers import Report, row_for
 from phonadapt.protocol.schedule import Schedule
-from phonadapt.store import tables
+from phonadapt.store.appending import append
 from phonadapt.store.database import OUTAGES, Database
 from phonadapt.store.decisions import decide
 from phonadapt.store.sessions import Access, Refused, Session, carry_on, find_all
@@ -19,11 +19,8 @@ from phonadapt.study.recruitment import Recruitment
 from phonadapt_analysis.errors import InputError
 
 FAILING_FOR_SECONDS = 10
-# A decision costs as much as fifty saves, and a class that starts together reaches it together.
-DECISIONS_PER_COMMIT = 3
-_EMPTY_ROW = dict.fromkeys(tables.trials.c.keys())
-_INSERT = insert(tables.trials)
-_ADVANCE = update(tables.sessions).where(tables.sessions.c.id == bindparam("session_id"))
+# A decision costs as much as twenty saves, and a class that starts together reaches it together.
+DECISIONS_PER_COMMIT = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,18 +66,7 @@ def record(
         except (Refused, InputError, Postponed) as error:
             results.append(error)
     if rows:
-        now = time.time()
-        connection.execute(_INSERT, rows)
-        progress = [
-            {
-                "session_id": each.id,
-                "position": each.position,
-                "last_onset_ms": each.last_onset_ms,
-                "seen_at": now,
-            }
-            for each, _ in moved.values()
-        ]
-        connection.execute(_ADVANCE, progress)
+        append(connection, rows, [session for session, _ in moved.values()])
     for session, _ in moved.values():
         for decision in session.schedule(connection).decisions.get(session.position, ()):
             decide(connection, session, decision, recruitment)
@@ -104,7 +90,7 @@ def _accept(connection: Connection, access: Access, upload: Upload, start: int) 
         if report.position != position or position >= stop:
             raise Refused("out_of_order", position=session.position)
         item = schedule.items[position]
-        row = _EMPTY_ROW | row_for(design, item, report, session.keys_swapped)
+        row = row_for(design, item, report, session.keys_swapped)
         row["session_id"], row["stored_at"] = session.id, time.time()
         if item.phase:
             row["gap_ms"] = None if last_onset is None else round(report.onset_ms - last_onset, 1)

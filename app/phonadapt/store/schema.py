@@ -6,8 +6,9 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
+from phonadapt.store.database import hold_postgres_lock
 from phonadapt_analysis.errors import InputError
 
 MIGRATION_LOCK = 0x70686F6E
@@ -38,7 +39,7 @@ def revision_of(connection: Connection) -> str | None:
 def lock_schema(connection: Connection) -> None:
     """Other replicas wait here until this transaction ends. SQLite's writers wait anyway."""
     if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        hold_postgres_lock(connection, MIGRATION_LOCK)
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:

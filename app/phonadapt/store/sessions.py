@@ -69,6 +69,8 @@ class Access:
         return self.session.outcome if self.session.ended_only_for in (None, self.digest) else None
 
 
+# Building a statement costs more than running it, so those that every participant needs are built once.
+CHANGE = update(tables.sessions).where(tables.sessions.c.id == bindparam("session_id"))
 _tokens = tables.tokens.c
 _BY_TOKEN = (
     select(
@@ -110,7 +112,7 @@ def find(connection: Connection, token: str, lock: bool = False) -> Access:
 
 
 def change(connection: Connection, session: Session, **values: Any) -> None:
-    connection.execute(update(tables.sessions).where(tables.sessions.c.id == session.id), values)
+    connection.execute(CHANGE, {"session_id": session.id, **values})
     for name in values.keys() & Session.__annotations__.keys():
         setattr(session, name, values[name])
 

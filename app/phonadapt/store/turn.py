@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from filelock import FileLock
-from sqlalchemy import func, select
 
-from phonadapt.store.database import Database
+from phonadapt.store.database import Database, hold_postgres_lock
 
 ADVISORY_KEY = 0x7061_7973
 
@@ -19,5 +18,5 @@ def recruiting_turn(database: Database) -> Iterator[None]:
             yield
     else:
         with database.engine.begin() as connection:
-            connection.execute(select(func.pg_advisory_xact_lock(ADVISORY_KEY)))
+            hold_postgres_lock(connection, ADVISORY_KEY)
             yield
