@@ -1,6 +1,7 @@
 """Participants with no pauses save every trial of Experiment 1: to phonadapt, then to real psiTurk."""
 
 import asyncio
+import json
 import os
 import signal
 import socket
@@ -60,7 +61,8 @@ class PsiturkPerson(Connection):
         self.id = f"W{number}:A{number}"
         wrapping = {"uniqueid": self.id, "dateTime": round(1000 * time.time())}
         self.trials = [
-            compact(wrapping | {"current_trial": at, "trialdata": row}) for at, row in enumerate(rows)
+            compact(wrapping | {"current_trial": at, "trialdata": json.loads(row)})
+            for at, row in enumerate(rows)
         ]
 
     async def request(self, *request):
@@ -75,37 +77,40 @@ class PsiturkPerson(Connection):
         start = compact({"id": self.id, "currenttrial": count, "questiondata": {}, "eventdata": []})[:-1]
         return b'%b,"data":[%b]}' % (start, b",".join(self.trials[:count]))
 
-    async def play(self, waits, every):
-        for count in range(1 + every // 2, len(self.trials) + 1, every):
+    async def play(self, waits):
+        for count in range(1, len(self.trials) + 1):
             await self.timed(waits, "PUT", f"/sync/{self.id}", self.body(count))
 
 
-async def theirs(rows, workers, every):
+async def theirs(rows, workers):
     with psiturk(workers) as (server, port):
         people = [PsiturkPerson(port, number, each) for number, each in enumerate(rows)]
         for person in people:
             await person.request("GET", person.link)
             person.close()
         with measured(f"psiTurk, sqlite, {workers} workers", [server]) as waits:
-            await asyncio.gather(*(person.play(waits, every) for person in people))
-    longest = max(people, key=lambda person: len(person.trials))
-    uploaded = sum(len(longest.body(count + 1)) for count in range(len(longest.trials)))
-    print(f"  request bodies, the most from one participant: {uploaded:,} bytes")
+            await asyncio.gather(*(person.play(waits) for person in people))
+    print(f"  request bodies, the most from one participant: {max(each.uploaded for each in people):,} bytes")
     return waits
 
 
 @click.command(help=__doc__)
 @click.option("--participants", default=100)
-@click.option("--every", default=10, help="Time only every Nth of psiTurk's saves, spread over the session.")
-def main(participants, every):
-    results = {database: asyncio.run(ours(database, participants)) for database in ("sqlite", "postgresql")}
-    peers = [asyncio.run(theirs(results["sqlite"][1], workers, every)) for workers in (1, 2)]
-    rate, cpu_ms = max(each.rate for each in peers), min(each.cpu_ms for each in peers)
-    for database, (waits, _) in results.items():
-        print(
-            f"{database}: {waits.rate / rate:.1f} times psiTurk's best rate, "
-            f"1/{cpu_ms / waits.cpu_ms:.1f} of its least CPU"
-        )
+@click.option("--runs", default=3, help="Of phonadapt, on each database.")
+@click.option("--workers", default=2, help="psiTurk's, best set to the number of cores. 0 leaves it out.")
+def main(participants, runs, workers):
+    results = {"sqlite": [], "postgresql": []}
+    for _ in range(runs):
+        for database, found in results.items():
+            waits, rows = asyncio.run(ours(database, participants))
+            found.append(waits)
+    if workers:
+        peer = asyncio.run(theirs(rows, workers))
+        for database, found in results.items():
+            print(
+                f"{database}, at worst: {min(each.rate for each in found) / peer.rate:.1f} times psiTurk's "
+                f"rate, 1/{peer.cpu_ms / max(each.cpu_ms for each in found):.1f} of its CPU"
+            )
 
 
 if __name__ == "__main__":

@@ -67,10 +67,13 @@ async def arrivals(server, processes, _participants, _seconds):
         await person.arrive(f"workerId=W{number}&assignmentId=A{number}&hitId=H&{MTURK}", download=True)
         took.append(time.perf_counter() - began)
 
-    with measured("100 at a real pace, while 500 arrive in 10 s and load the media", processes) as waits:
+    with measured(
+        "100 at a real pace, while 500 arrive in 10 s and load the scripts and media", processes
+    ) as waits:
         saving = [person.play(waits, PACE, lambda: len(took) == 500) for person in savers]
         await asyncio.gather(*saving, *map(arrive, range(500)))
     print(f"  {len(took)} got in; link to first trial: median {np.median(took):.2f} s, worst {max(took):.2f}")
+    print(f"  CPU for each arrival, the saves' included: {waits.cpu_ms * len(waits) / len(took):.1f} ms")
 
 
 MTURK = "turkSubmitTo=https://www.mturk.com"  # only named in the link

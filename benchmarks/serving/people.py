@@ -5,6 +5,8 @@ import json
 import re
 import secrets
 import time
+from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +14,12 @@ from benchmarks.serving.wire import Connection
 from phonadapt.rehearsal.acting import act
 from phonadapt_analysis.listeners import Listener, Parameters
 
+STATIC = Path(str(files("phonadapt.static")))
+SCRIPTS = [
+    path.relative_to(STATIC).as_posix()
+    for path in STATIC.rglob("*")
+    if path.suffix in (".js", ".css") and path.stem not in ("dashboard", "ending", "types")
+]
 SETUP = re.compile(rb'id="setup">(.*?)</script>')
 
 
@@ -29,6 +37,8 @@ class Person(Connection):
     async def arrive(self, query="test=1", download=False):
         """Consent, enrol, open the study's page and ask what to play."""
         consent = await self.request("GET", f"/start?{query}")
+        for name in SCRIPTS if download else ():
+            await self.request("GET", f"/static/{name}")
         token = re.search(rb'name="token" value="([\w-]+)"', consent)[1]
         await self.request("POST", f"/start?{query}", b"token=" + token, "application/x-www-form-urlencoded")
         self.base = f"/s/{token.decode()}"
@@ -76,7 +86,7 @@ class Person(Connection):
         while not until() and (row := await self.next_row()):
             await self.timed(waits, "POST", f"{self.base}/rows", compact({"tab": self.tab, "rows": [row]}))
             if keep:
-                self.rows.append(row)
+                self.rows.append(compact(row))  # as bytes, which this process's collector need not walk
             if pace:
                 await asyncio.sleep(pace * self.rng.uniform(0.7, 1.3))
 

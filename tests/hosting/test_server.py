@@ -1,5 +1,6 @@
 """The real server: its log, its limits, slow visitors, and how it stops."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -8,12 +9,15 @@ import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from importlib.resources import files
+from io import BytesIO
 
 import httpx
 import pytest
+from flask import Flask, send_file
 
 from phonadapt.rehearsal.client import Visit
-from phonadapt.web.front import FLASK_THREADS
+from phonadapt.web.bridge import FLASK_THREADS, PIECE_BYTES, Bridge
 from phonadapt.web.limits import MAX_REQUEST_BYTES, MAX_STRANGER_BYTES
 from phonadapt.web.security import HEADERS
 from tests.support.sessions import mturk
@@ -104,6 +108,37 @@ def test_a_save_gets_the_same_reply_however_it_is_sent(server, http):
         assert {name: reply.headers[name] for name in HEADERS} == HEADERS
     gap = http.post(f"/s/{visit.token}/rows", json={"tab": visit.tab, "rows": [FIRST_ROW | {"position": 5}]})
     assert (gap.status_code, gap.json()["reason"]) == (409, "out_of_order")
+
+
+def test_scripts_and_media_are_the_same_from_memory_as_from_flask(server, http):
+    visit = arrive(http, server.url)
+    sound = next(item["sounds"][0] for item in visit.items()["items"] if "sounds" in item)
+    first, again = (http.get(f"/s/{visit.token}/media/{sound}") for _ in range(2))
+    assert first.content == again.content and first.content.startswith(b"RIFF")
+    for name in (*HEADERS, "Content-Type"):
+        assert first.headers[name] == again.headers[name]
+    for address in f"/s/{'x' * 32}/media/{sound}", f"/s/{visit.token}/media/0", "/static/none.js":
+        assert http.get(address).status_code == 404
+    script = http.get("/static/items/page.js")
+    assert script.content == (files("phonadapt.static") / "items" / "page.js").read_bytes()
+    for tag, status in (script.headers["ETag"], 304), ('"an earlier release"', 200):
+        assert http.get("/static/items/page.js", headers={"If-None-Match": tag}).status_code == status
+
+
+def test_a_reply_too_large_for_memory_arrives_whole():
+    app, content, sent = Flask("large"), os.urandom(3 * PIECE_BYTES + 1), []
+    app.add_url_rule("/", "file", lambda: send_file(BytesIO(content), "application/zip"))
+
+    async def keep(message):
+        sent.append(message.get("body", b""))
+
+    async def download():
+        scope = {"method": "GET", "path": "/", "query_string": b"", "http_version": "1.1", "headers": []}
+        await (await Bridge(app).ask(scope, b"", 0)).send(keep)
+
+    with ThreadPoolExecutor() as apart:  # Playwright may have a loop running in this thread
+        apart.submit(asyncio.run, download()).result()
+    assert b"".join(sent) == content and max(map(len, sent)) == PIECE_BYTES
 
 
 def test_a_request_over_the_limit_is_refused_before_it_is_sent(server, http):

@@ -14,6 +14,7 @@ from phonadapt.store.recording import Recorder
 from phonadapt.store.versions import store_version
 from phonadapt.study.folder import Study, freeze
 from phonadapt.web import dashboard, entry, errors, limits, participant, security
+from phonadapt.web.downloads import Downloads
 from phonadapt.web.proxy import behind_proxy
 from phonadapt.web.site import Site, site
 
@@ -40,6 +41,7 @@ def create_app(study: Study, version: str, on_loopback: bool = False) -> Flask:
     served.edition()  # error pages need its words even when the database is away
     security.protect(app)
     limits.Limits(app)
+    app.extensions["downloads"] = Downloads(served)
     if study.hosting.public_url:
         app.wsgi_app = behind_proxy(app.wsgi_app, study.hosting.prefix)  # type: ignore[method-assign,assignment]
     errors.explain_errors(app)

@@ -1,5 +1,7 @@
 """What a browser is told: what to play, but no step, condition or rule."""
 
+import json
+from functools import lru_cache
 from typing import Any
 
 from phonadapt.protocol.answers import MAX_ANSWER_CHARACTERS
@@ -35,11 +37,20 @@ def setup(edition: Edition, session: Session) -> dict[str, Any]:
     }
 
 
-def describe(edition: Edition, session: Session, item: Item) -> dict[str, Any]:
+@lru_cache(maxsize=30_000)
+def as_json(edition: Edition, item: Item, keys_swapped: bool, told: bool) -> str:
+    """Listeners in one cell share nearly all of their hundreds of items."""
+    shown = describe(edition, item, keys_swapped)
+    if told:
+        shown["told"] = {name: value for name, value in item._asdict().items() if value not in (None, ())}
+    return json.dumps(shown, separators=(",", ":"))
+
+
+def describe(edition: Edition, item: Item, keys_swapped: bool) -> dict[str, Any]:
     version, ids = edition.version, edition.public_ids
     shown: dict[str, Any] = {"kind": item.kind}
     if item.kind == "page":
-        shown |= _page(edition, session, item)
+        shown |= _page(edition, item, keys_swapped)
     elif item.kind == "volume":
         shown["sounds"] = [ids[version.sounds[step].digest] for step in (0, -1)]
     elif item.kind == "headphones":
@@ -54,15 +65,13 @@ def describe(edition: Edition, session: Session, item: Item) -> dict[str, Any]:
             clip = version.clips[item.category]
             shown |= {"clip": ids[clip.digest], "soundStartMs": clip.sound_starts_ms[item.stimulus - 1]}
             shown |= {"dot": item.catch, "feedback": item.phase == "practice"}
-    if session.mode == "test":
-        shown["told"] = {name: value for name, value in item._asdict().items() if value not in (None, ())}
     return shown
 
 
-def _page(edition: Edition, session: Session, item: Item) -> dict[str, str]:
+def _page(edition: Edition, item: Item, keys_swapped: bool) -> dict[str, str]:
     name, keys = item.name or "", edition.version.design.keys.answers
     if name in LONG_PAGES:
-        first, second = keys[::-1] if session.keys_swapped else keys
+        first, second = keys[::-1] if keys_swapped else keys
         return {"html": edition.page(name, {"first_key": first.upper(), "second_key": second.upper()})}
     text = edition.say(name if name == "headphones_again" else f"{name}_text", done=str(item.block))
     return {"title": edition.say(PAGE_TITLES.get(name, name)), "text": text}

@@ -1,35 +1,34 @@
 """What stands before Flask in the server.
 
-It receives each request whole, so that a slow connection holds no thread. And it commits good saves
-itself, many at a time, since they are nearly all of the traffic. Any other request goes to Flask, and
-so does a save that fails: saving twice is harmless, and Flask's route explains the refusal.
+It receives each request whole, so that a slow connection holds no thread. And it answers good saves and
+downloads itself, since they are nearly all of the traffic. Any other request goes to Flask, and so does
+one of those that fails: saving twice is harmless, and Flask's route explains the refusal.
 """
 
 import asyncio
 import re
-import string
 from contextlib import AsyncExitStack, suppress
 from typing import Any
-from urllib.parse import quote_from_bytes
 
-from a2wsgi import WSGIMiddleware
 from flask import Flask
 from pydantic import ValidationError
 
-from phonadapt.store.recording import Postponed, Upload
+from phonadapt.store.recording import Upload
+from phonadapt.web.batching import Batcher
+from phonadapt.web.bridge import Bridge, Reply, encoded
+from phonadapt.web.downloads import Downloads
 from phonadapt.web.limits import MAX_REQUEST_BYTES, MAX_STRANGER_BYTES, Limits
 from phonadapt.web.participant import Rows
 from phonadapt.web.security import HEADERS
 from phonadapt.web.site import Site
 
-FLASK_THREADS = 24
 LARGE_UPLOADS_AT_ONCE = 16
 UPLOAD_SECONDS = 120
-MAX_BATCH = 500
-SAVE_HEADERS = [
-    (name.lower().encode(), value.encode())
-    for name, value in {**HEADERS, "Content-Type": "application/json"}.items()
-]
+SHORTCUTS = r"/s/(?P<token>[\w-]{32})/(?:(?P<save>rows)|media/(?P<media>\w+))|/static/(?P<static>.+)"
+
+
+JSON_HEADERS = encoded({**HEADERS, "Content-Type": "application/json"}.items())
+BROKEN_OFF = Reply(408, JSON_HEADERS, b'{"reason":"timeout","message":"The upload broke off."}')
 
 
 class Front:
@@ -38,26 +37,34 @@ class Front:
     def __init__(self, app: Flask) -> None:
         served: Site = app.extensions["phonadapt"]
         self._limits: Limits = app.extensions["limits"]
-        self._recorder = served.recorder
-        self._save_path = re.compile(rf"(?:{re.escape(served.study.hosting.prefix)})?/s/([\w-]{{32}})/rows")
-        self._flask = WSGIMiddleware(app, workers=FLASK_THREADS)  # type: ignore[arg-type]
+        self._downloads: Downloads = app.extensions["downloads"]
+        self._batcher = Batcher(served.recorder)
+        self._shortcuts = re.compile(f"(?:{re.escape(served.study.hosting.prefix)})?(?:{SHORTCUTS})")
+        self._flask = Bridge(app)
         self._large_uploads = asyncio.Semaphore(LARGE_UPLOADS_AT_ONCE)
-        self._waiting: list[tuple[Upload, asyncio.Future[int | Exception]]] = []
-        self._committing: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        declared = int(dict(scope["headers"]).get(b"content-length", 0))
-        if declared > MAX_REQUEST_BYTES:
-            return await self._to_flask(scope, b"", declared, send)  # which refuses it unread
+        reply = await self._answer(scope, receive)
+        with suppress(RuntimeError):  # the visitor has gone
+            await reply.send(send)
+
+    async def _answer(self, scope: Any, receive: Any) -> Reply:
+        headers = dict(scope["headers"])
+        path = self._shortcuts.fullmatch(scope["path"])
+        if path and scope["method"] == "GET" and (reply := self._download(path, headers)):
+            return reply
+        if (declared := int(headers.get(b"content-length", 0))) > MAX_REQUEST_BYTES:
+            return await self._flask.ask(scope, b"", declared)  # which refuses it unread
         async with AsyncExitStack() as held:
             try:
                 async with asyncio.timeout(UPLOAD_SECONDS):
                     body = await self._receive_whole(receive, held)
             except (TimeoutError, ConnectionError):
-                return await _reply(send, 408, b'{"reason":"timeout","message":"The upload broke off."}')
-            if (position := await self._save(scope, body)) is None:
-                return await self._to_flask(scope, body, len(body), send)
-        return await _reply(send, 200, b'{"position":%d}' % position)
+                return BROKEN_OFF
+            saving = path and path["save"] and scope["method"] == "POST"
+            if path and saving and (reply := await self._save(path["token"], body)):
+                return reply
+            return await self._flask.ask(scope, body, len(body))
 
     async def _receive_whole(self, receive: Any, held: AsyncExitStack) -> bytes:
         """Stops early at the limit. Large bodies take turns, which bounds their memory."""
@@ -73,53 +80,27 @@ class Front:
             more = message.get("more_body", False)
         return bytes(body)
 
-    async def _save(self, scope: Any, body: bytes) -> int | None:
-        """The position reached, once it is committed; None leaves the request to Flask."""
-        path = self._save_path.fullmatch(scope["path"])
-        if not path or scope["method"] != "POST" or len(body) > MAX_STRANGER_BYTES:
+    def _download(self, path: re.Match[str], headers: dict[bytes, bytes]) -> Reply | None:
+        if path["static"]:
+            found = self._downloads.static.get(path["static"])
+        else:
+            found = self._downloads.media(path["token"], path["media"])
+        if not found or (path["token"] and not self._limits.admit_call(path["token"], 0)):
             return None
-        if not self._limits.admit_call(path[1], len(body)):
+        kept = (tag := found.headers.get("ETag")) and tag.encode() in headers.get(b"if-none-match", b"")
+        ours = encoded((HEADERS | found.headers).items())
+        return Reply(304, ours, b"") if kept else Reply(200, ours, found.content)
+
+    async def _save(self, token: str, body: bytes) -> Reply | None:
+        if len(body) > MAX_STRANGER_BYTES or not self._limits.admit_call(token, len(body)):
             return None
         try:
             sent = Rows.model_validate_json(body)
         except ValidationError:
             return None
-        committed: asyncio.Future[int | Exception] = asyncio.Future()
-        self._waiting.append((Upload(path[1], sent.tab, sent.rows), committed))
-        self._committing = self._committing or asyncio.create_task(self._commit())
-        result = await committed
-        return None if isinstance(result, Exception) else result
-
-    async def _commit(self) -> None:
-        """Flushing the disk is the slow part, so whatever queues up meanwhile shares the next commit."""
-        while batch := self._waiting[:MAX_BATCH]:
-            del self._waiting[:MAX_BATCH]
-            results = await asyncio.to_thread(self._recorder.commit, [upload for upload, _ in batch])
-            postponed = []
-            for (upload, committed), result in zip(batch, results, strict=True):
-                if isinstance(result, Postponed):
-                    postponed.append((upload, committed))
-                elif not committed.cancelled():
-                    committed.set_result(result)
-            self._waiting[:0] = postponed
-        self._committing = None
-
-    async def _to_flask(self, scope: Any, body: bytes, length: int, send: Any) -> None:
-        async def receive() -> Any:
-            return {"type": "http.request", "body": body}
-
-        async def send_if_there(message: Any) -> None:
-            with suppress(RuntimeError):  # the visitor has gone; Flask's thread must still finish
-                await send(message)
-
-        headers = [
-            each for each in scope["headers"] if each[0] not in (b"content-length", b"transfer-encoding")
-        ]
-        headers.append((b"content-length", b"%d" % length))
-        query = quote_from_bytes(scope["query_string"], safe=string.punctuation).encode()  # must be ASCII
-        await self._flask(scope | {"headers": headers, "query_string": query}, receive, send_if_there)
-
-
-async def _reply(send: Any, status: int, content: bytes) -> None:
-    await send({"type": "http.response.start", "status": status, "headers": SAVE_HEADERS})
-    await send({"type": "http.response.body", "body": content})
+        position = await self._batcher.save(Upload(token, sent.tab, sent.rows))
+        return (
+            None
+            if isinstance(position, Exception)
+            else Reply(200, JSON_HEADERS, b'{"position":%d}' % position)
+        )

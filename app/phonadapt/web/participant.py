@@ -1,18 +1,17 @@
 """A session's own address: its page, its media, and the calls that its script makes."""
 
 import hmac
+import json
 import time
-from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from flask import Blueprint, Response, abort, request, url_for
+from flask import Blueprint, Response, abort, current_app, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import Field
 
 from phonadapt.protocol.answers import Message, Report
 from phonadapt.recruiters.doors import DOORS
 from phonadapt.store import sessions
-from phonadapt.store.database import Database
 from phonadapt.store.enrolment import arrival_of
 from phonadapt.store.erasure import erase_traces
 from phonadapt.store.events import Event, record_events
@@ -20,6 +19,7 @@ from phonadapt.store.promises import promised
 from phonadapt.store.recording import Upload, next_stop
 from phonadapt.store.sessions import Refused, Session
 from phonadapt.web import browser_view
+from phonadapt.web.downloads import Downloads
 from phonadapt.web.site import site
 
 MAX_ROWS_PER_REQUEST = 1000
@@ -81,7 +81,7 @@ def _memory_name(session: Session) -> str:
 
 
 @blueprint.post("/items")
-def items(token: str) -> dict[str, Any]:
+def items(token: str) -> ResponseReturnValue:
     """What to play next. Only the tab that last took the session over may ask."""
     served, opening = site(), Opening.model_validate_json(request.get_data())
     with served.database.write() if opening.take_over else served.database.read() as connection:
@@ -96,20 +96,20 @@ def items(token: str) -> dict[str, Any]:
         schedule = session.schedule(connection)
     edition = served.edition(session.version)
     coming = schedule.items[session.position : next_stop(schedule, session.position)]
-    described = {item: browser_view.describe(edition, session, item) for item in set(coming)}
-    reply = {
+    told = session.mode == "test"
+    described = ",".join(browser_view.as_json(edition, item, session.keys_swapped, told) for item in coming)
+    reply: dict[str, Any] = {
         "ended": False,
         "nowMs": time.time() * 1000,
         "position": session.position,
         "total": max(len(schedule.items), edition.typical_length),
-        "items": [described[item] for item in coming],
     }
-    if session.mode == "test":
+    if told:
         reply["told"] = {
             "steps": edition.version.design.continuum.steps,
             "keys_swapped": session.keys_swapped,
         }
-    return reply
+    return Response(f'{json.dumps(reply)[:-1]},"items":[{described}]}}', content_type="application/json")
 
 
 @blueprint.post("/rows")
@@ -146,18 +146,7 @@ def leave(token: str) -> dict[str, Any]:
 
 @blueprint.get("/media/<public_id>")
 def media(token: str, public_id: str) -> Response:
-    served = site()
-    content = served.edition(_begin_loading(served.database, token)).downloads.get(public_id) or abort(404)
-    headers = {"Cache-Control": "private, max-age=2592000, immutable"}
-    return Response(content, content_type="application/octet-stream", headers=headers)
-
-
-@lru_cache(maxsize=5000)
-def _begin_loading(database: Database, token: str) -> str:
-    """Note that the media was asked for, and return the version. Neither can change for later files."""
-    with database.read() as connection:
-        session = sessions.find(connection, token).session
-    if not session.media_loaded:
-        with database.write() as connection:
-            sessions.change(connection, session, media_loaded=True)
-    return session.version
+    downloads: Downloads = current_app.extensions["downloads"]
+    downloads.begin_loading(token)
+    found = downloads.media(token, public_id) or abort(404)
+    return Response(found.content, headers=found.headers)

@@ -1,5 +1,6 @@
 """Run a study under Granian."""
 
+import gc
 import multiprocessing
 import os
 import socket
@@ -68,7 +69,10 @@ def _start_worker(make_app: Callable[[], Flask]) -> Front:
     sys.setswitchinterval(0.0005)
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
-    return Front(make_app())
+    front = Front(make_app())
+    gc.collect()
+    gc.freeze()  # or each full collection walks every library's objects, for 60 ms
+    return front
 
 
 def _leave_with(parent: multiprocessing.process.BaseProcess) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from flask import current_app, render_template
@@ -17,8 +18,10 @@ from phonadapt.study.folder import SHIPPED, Study
 from phonadapt.study.settings import read_toml
 from phonadapt.study.version import Version
 
+_to_html = lru_cache(maxsize=256)(texts.to_html)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Edition:
     """A frozen version, made ready to serve."""
 
@@ -30,7 +33,7 @@ class Edition:
 
     def page(self, name: str, values: Mapping[str, str] | None = None) -> Markup:
         """One of the study's Markdown pages. HTML in it stays text."""
-        return Markup(texts.to_html(texts.fill(self.version.pages[name], {**self.values, **(values or {})})))
+        return Markup(_to_html(texts.fill(self.version.pages[name], {**self.values, **(values or {})})))
 
     def say(self, phrase: str, /, **values: str) -> str:
         return texts.fill(self.version.words[phrase], {**self.values, **values})
