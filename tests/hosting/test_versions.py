@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import ssl
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -13,24 +12,19 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.support.installing import call
+from tests.support.programs import require
 from tests.support.studies import Server
 
 CHECKOUT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 SOURCES = ("analysis", "app", "migrations", "static", "templates")
-CASES = [(sys.executable, "lowest-direct")]
-if newest := os.environ.get("NEWEST_PYTHON"):
-    CASES.append((newest, "highest"))
-
-
-def call(*command, **options):
-    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+CASES = [(sys.executable, "lowest-direct"), (os.environ.get("NEWEST_PYTHON"), "highest")]
 
 
 @pytest.mark.parametrize(("python", "resolution"), CASES, ids=[resolution for _, resolution in CASES])
 def test_f39_a_study_runs_to_its_export_at_each_end_of_the_range(python, resolution, tmp_path):
+    require(python, "the path of the newest Python in NEWEST_PYTHON")
     source, study, venv = tmp_path / "source", tmp_path / "study", tmp_path / "venv"
     for name in SOURCES:
         shutil.copytree(CHECKOUT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
