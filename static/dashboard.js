@@ -1,4 +1,5 @@
 // Keeps the dashboard's figures fresh. Every page works without it.
+import "./busy.js";
 
 const REFRESH_MS = 4000;
 const pulse = document.getElementById("pulse");
@@ -6,7 +7,7 @@ const pulse = document.getElementById("pulse");
 /** @param {Element} region */
 function inUse(region) {
   const selection = getSelection();
-  return region.querySelector(":focus-visible") || (!selection?.isCollapsed && selection?.containsNode(region, true));
+  return region.querySelector(":focus-visible, [aria-busy]") || (!selection?.isCollapsed && selection?.containsNode(region, true));
 }
 
 /** @param {HTMLElement} light */

@@ -74,8 +74,17 @@ def test_find_read_exclude_and_undo(page):
 
 
 def test_download_preview_and_sign_out(study, page):
+    tables, held = page.get_by_role("button", name="Tables"), []
+    page.route("**/download", lambda route: held.append(route), times=1)
+    tables.click()
+    expect(tables).to_have_attribute("aria-busy", "true", **PATIENT)
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].fulfill(status=504)
+    expect(page.locator("#download-trouble")).to_contain_text("answered 504", **PATIENT)
     with page.expect_download() as download:
-        page.get_by_role("button", name="Tables").click()
+        tables.click()
+    assert download.value.suggested_filename == "tables.zip"
     assert b"pretest" in zipfile.ZipFile(download.value.path()).read("trials.csv")
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Preview").click()
