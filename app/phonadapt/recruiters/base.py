@@ -33,7 +33,7 @@ class Door(Protocol):
     def recognise(self, query: Mapping[str, str], study: Study) -> Arrival | Preview | None:
         """None if the link is not this recruiter's. Raises Refused if it is, but cannot be used."""
 
-    def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack: ...
+    def hand_back(self, arrival: Arrival, outcome: Outcome, study: Study) -> HandBack: ...
 
 
 def required_id(query: Mapping[str, str], name: str) -> str:

@@ -20,7 +20,7 @@ class ConnectDoor:
         )
         return Arrival(self.name, "live", required_id(query, "participantId").upper(), *optional)
 
-    def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack:
+    def hand_back(self, arrival: Arrival, outcome: Outcome, study: Study) -> HandBack:
         settings = study.recruitment.connect
         if outcome == "finished":
             return HandBack(settings.completion_url, code=settings.completion_code)

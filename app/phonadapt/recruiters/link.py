@@ -15,5 +15,5 @@ class LinkDoor:
     def recognise(self, query: Mapping[str, str], study: Study) -> Arrival:
         return Arrival(self.name)
 
-    def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack:
+    def hand_back(self, arrival: Arrival, outcome: Outcome, study: Study) -> HandBack:
         return HandBack()

@@ -29,7 +29,7 @@ class MTurkDoor:
             raise Refused("already_took_part")
         return Arrival(self.name, _mode(query), worker, assignment, hit)
 
-    def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack:
+    def hand_back(self, arrival: Arrival, outcome: Outcome, study: Study) -> HandBack:
         if arrival.attempt is None:
             return HandBack()
         # A submit is said to fail with no field besides the id.

@@ -22,7 +22,7 @@ class ProlificDoor:
             return None
         return Arrival(self.name, "live", *(required_id(query, name).lower() for name in PARAMETERS))
 
-    def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack:
+    def hand_back(self, arrival: Arrival, outcome: Outcome, study: Study) -> HandBack:
         code = completion_code(study, outcome)
         paid_there = outcome == "screened_out" and study.recruitment.prolific.screen_out_payments
         by_bonus = outcome != "finished" and study.recruitment.partial_pay and not paid_there

@@ -33,7 +33,7 @@ class SonaDoor:
             raise Refused("link_incomplete", name=PARAMETER)
         return Arrival(self.name, "live", code)
 
-    def hand_back(self, arrival: Arrival, outcome: Outcome, participant: str, study: Study) -> HandBack:
+    def hand_back(self, arrival: Arrival, outcome: Outcome, study: Study) -> HandBack:
         return HandBack(advice="credit_due")
 
 

@@ -70,7 +70,7 @@ def study(token: str) -> ResponseReturnValue:
         setup = browser_view.setup(edition, session) | shown
         setup |= {"base": url_for(".study", token=token), "anonymous": arrival.person is None}
         return edition.render("study.html", setup=setup, **context)
-    back = DOORS[session.recruiter].hand_back(arrival, access.outcome, session.participant, served.study)
+    back = DOORS[session.recruiter].hand_back(arrival, access.outcome, served.study)
     return edition.render("ending.html", back=back, promise=promise, **context)
 
 
