@@ -16,7 +16,7 @@ from tests.support.fault_run import cell_sizes, rigged
 from tests.support.faults import wait_until
 from tests.support.studies import make_study, phonadapt
 
-SAVES_EACH = 11  # at least, at the 50 rows a request that `rehearse` sends
+SAVES_EACH = 6  # for a listener who finishes, at the 200 rows a request that `rehearse` sends
 
 
 @click.command(help=__doc__)

@@ -2,9 +2,11 @@
 
 import csv
 import json
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from phonadapt.store.workbook import WORKBOOK, write_workbook
 from phonadapt.study.folder import load_study
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.progress import Progress, silent
+
+ROWS_PER_FLUSH = 20_000
 
 
 def export_study(
@@ -68,8 +72,11 @@ WRITERS = {"csv": write_tables, "xlsx": write_workbook, "psiturk": _write_psitur
 
 def _write_csv(path: Path, *parts: Iterable[Sequence[Any]]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        for rows in parts:
-            csv.writer(file).writerows(rows)
+        rows, writer = chain(*parts), csv.writer(file)
+        for first in rows:
+            writer.writerows(chain([first], islice(rows, ROWS_PER_FLUSH)))
+            file.flush()
+            os.fsync(file)  # a little at a time, since the server's saves wait for the same disk
 
 
 def _keep_ids_apart(out: Path, format: str) -> None:

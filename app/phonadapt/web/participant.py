@@ -76,7 +76,7 @@ def study(token: str) -> ResponseReturnValue:
 
 def _memory_name(session: Session) -> str:
     """What a browser files unsent rows under. Each return by a recruiter's link has a new token."""
-    key, name = site().study.secret.encode(), f"memory {session.participant}".encode()
+    key, name = site().study.identity.encode(), f"memory {session.participant}".encode()
     return hmac.new(key, name, "sha256").hexdigest()[:24]
 
 
