@@ -55,7 +55,9 @@ def test_from_two_recordings_to_a_paid_study_and_its_report(tmp_path, serve, chr
         change_settings(
             study, **BRIEF, hosting={"public_url": public}, recruitment=terms | {"check_seconds": 1}
         )
-        assert "4 usable ones" in phonadapt("check", "my-study")
+        checked = phonadapt("check", "my-study")
+        assert "4 usable ones" in checked
+        assert '7 steps from b (shown as "aba") to g (shown as "aga")' in checked
         assert "$" in phonadapt("power", "my-study", "--sizes", "8,24", "--studies", 4, "--jobs", 1)
 
         # Host it and rehearse it.
@@ -84,8 +86,10 @@ def test_from_two_recordings_to_a_paid_study_and_its_report(tmp_path, serve, chr
 
             with firefox(tmp_path) as browser:
                 link = prolific.take(second)
+                browser.set_window_rect(width=800, height=500)
                 other = FirefoxParticipant(browser, f"{public}/start?{urlencode(link)}", **habits)
                 assert other.play()["outcome"] == "finished"
+                assert other.evaluate("scrollY") == 0  # the way back is in view
                 prolific.hand_in(link, browser.page_source)
 
             # Watch it and pay.
