@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit, poch
+from scipy.special import logit
 
 Values = float | NDArray
 
@@ -40,8 +40,7 @@ class Belief(NamedTuple):
     def log_density(self, step: Values) -> NDArray:
         """How well the category predicts a step: Student's t."""
         spread = self.variance * (self.nu * (1 + 1 / self.kappa))
-        # poch is the ratio of gamma functions, which stays exact where a difference of their logs does not.
-        height = np.log(poch(self.nu / 2, 0.5) / np.sqrt(np.pi * spread))
+        height = np.log(_gamma_ratio(self.nu / 2) / np.sqrt(np.pi * spread))
         return height - (self.nu + 1) / 2 * np.log1p((step - self.mean) ** 2 / spread)
 
 
@@ -57,9 +56,9 @@ def beliefs(
 ) -> tuple[Belief, Belief]:
     """Beliefs about the category that was seen and about the other, after a block's exposures so far."""
     kappa, nu, weight, _ = parameters
-    toward_seen = np.where(seen_first, -0.5, 0.5) * (steps - 1)
+    toward_seen = _sign(seen_first, slope) * ((1 - steps) / 2)
     variance = (steps - 1) / slope
-    percept = weight * np.where(seen_first, 1, steps) + (1 - weight) * adaptor
+    percept = weight * ((steps + 1) / 2 + toward_seen) + (1 - weight) * adaptor
     seen = Belief(boundary + toward_seen, variance, kappa, nu).updated(percept, exposures)
     return seen, Belief(boundary - toward_seen, variance, kappa, nu)
 
@@ -85,7 +84,24 @@ def log_odds(
         exposures=exposures,
         steps=steps,
     )
-    sign = np.where(seen_first, 1.0, -1.0)
+    sign = _sign(seen_first, slope)
     return sign * (
         seen.log_density(stimulus) - (other.log_density(stimulus) - sign * logit(parameters.base_rate))
     )
+
+
+def _sign(seen_first: bool | NDArray, like: Values) -> NDArray:
+    """In the precision of `like`, so that a caller who works in single precision stays in it."""
+    return np.where(seen_first, 1, -1).astype(np.result_type(np.asarray(like), 1.0))
+
+
+def _gamma_ratio(a: Values) -> Values:
+    """Gamma(a + 1/2) / Gamma(a) to nine digits, by its asymptotic series, from five places up if need be.
+
+    SciPy's `poch` gives the same, but would take as long as all the rest of the likelihood.
+    """
+    down: Values = 1.0
+    for _ in range(0 if np.all(a > 5) else 5):
+        down, a = down * a / (a + 0.5), a + 1
+    x = 1 / (a - 0.25) ** 2
+    return down * np.sqrt(a - 0.25) * (1 + x * (1 / 64 + x * (-19 / 8192 + x * (631 / 524288))))

@@ -50,14 +50,17 @@ def same_model(model):
     walk, basis = np.linalg.eigh(np.minimum.outer(places, places))
     noise = numpyro.sample("blocks", Normal().expand([model.listeners, model.blocks]))
     biases = noise * jnp.sqrt(spreads["block_noise"] ** 2 + spreads["drift"] ** 2 * walk.clip(0)) @ basis.T
+    trends = spreads["block_trend"] * numpyro.sample("trends", Normal().expand(noise.shape))
+
+    def curve(own, step):
+        past = step - own["boundary"]
+        return -own["slope"] * past * jnp.exp(own["skew"] * jnp.tanh(past / 2))
 
     def observe(name, odds, lapse, answers, firsts):
         p = lapse / 2 + (1 - lapse) * jax.nn.sigmoid(odds)
         numpyro.factor(name, (firsts * jnp.log(p) + (answers - firsts) * jnp.log(1 - p)).sum())
 
-    observe(
-        "pretest", own["slope"] * (own["boundary"] - np.arange(1, 10)[:, None]), own["lapse"], *model.pretest
-    )
+    observe("pretest", curve(own, np.arange(1, 10)[:, None]), own["lapse"], *model.pretest)
     own = {name: values[cells.listener] for name, values in own.items()}
     kappa, nu, seen = own["kappa"], own["nu"], cells.trials["seen"]
     n, step, squares = cells.trials["exposures"], cells.trials["stimulus"], nu * 8 / own["slope"]
@@ -68,6 +71,8 @@ def same_model(model):
         updated - student(step, own["boundary"] + 4 * seen, squares, kappa, nu) + own["visual_bias"]
     )
     odds += jax.scipy.special.logit(own["base_rate"]) + biases[cells.listener, cells.place]
+    odds += trends[cells.listener, cells.place] * (np.log2(1 + n) - 4)
+    odds += own["sharpness"] * curve(own, step) - own["slope"] * (own["boundary"] - step)
     odds -= cells.trials["previous"] * own["carry_over"] / (1 + n / own["carry_over_span"])
     observe("tests", odds, own["lapse"], cells.answers, cells.firsts)
 

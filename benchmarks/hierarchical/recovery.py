@@ -25,7 +25,7 @@ def main(studies=8):
     ]
     rows = []
     for seed in range(int(studies)):
-        draws = fit(simulated("experiment2", LISTENERS, seed=seed), model="hierarchical", sweeps=400).draws
+        draws = fit(simulated("experiment2", LISTENERS, seed=seed), model="hierarchical").draws
         for name, planned in promised.items():
             errors = draws[name].map(TERMS[name].unbounded) - TERMS[name].unbounded(VROOMEN.values[name])
             covered = np.prod(np.quantile(errors, [0.025, 0.975])) < 0

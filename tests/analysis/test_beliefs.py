@@ -27,6 +27,12 @@ def test_a_category_predicts_by_students_t():
     assert Belief(mean=2, variance=3, kappa=4, nu=7).log_density(5) == pytest.approx(expected)
 
 
+@given(st.floats(-8, 8).map(np.exp))
+def test_students_t_is_exact_for_any_confidence(nu):
+    expected = stats.t(df=nu, scale=np.sqrt(2)).logpdf(1)
+    assert Belief(mean=0, variance=1, kappa=1, nu=nu).log_density(1) == pytest.approx(expected, abs=1e-8)
+
+
 def test_a_certain_listener_keeps_the_pretest_curve():
     assert log_odds(Parameters(1e18, 1e18), exposures=256, **TRIAL) == pytest.approx(2.0 * (4.6 - 4))
 

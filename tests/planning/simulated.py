@@ -8,7 +8,8 @@ from phonadapt_analysis.hierarchical.population import Population
 
 VROOMEN = Population.like_vroomen(9)
 MODEST = VROOMEN.changed(
-    {"kappa": 3, "block_noise": 0.4, "drift": 0.2}, {"kappa": 0.6, "nu": 0.5, "visual_weight": 0.4}
+    {"kappa": 3, "nu": 300, "block_noise": 0.4, "drift": 0.2, "block_trend": 0.1},
+    {"kappa": 0.6, "nu": 0.5, "visual_weight": 0.4},
 )
 
 

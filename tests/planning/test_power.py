@@ -43,10 +43,18 @@ def test_exclusions_are_recruited_and_paid_for(curve):
 
 
 def test_the_promised_precision_is_near_what_a_full_fit_delivers(curve):
-    draws = fit(simulated("experiment2", 32, MODEST), model="hierarchical", sweeps=300).draws
+    draws = fit(simulated("experiment2", 32, MODEST), model="hierarchical", sweeps=150).draws
     for name in ("kappa", "nu", "visual_weight", "base_rate", "carry_over"):
         delivered = draws[name].map(TERMS[name].unbounded).std()
         assert 0.5 < delivered / curve.sizes[1]["precision"][name]["se"] < 2, name
+
+
+def test_a_confidence_far_beyond_the_exposures_is_promised_no_upper_end():
+    scenario = Scenario(design_of("experiment2"), MODEST.changed({"nu": 1500}))
+    curve = power_curve(scenario, [32], COSTS, studies=2, jobs=1)
+    precision = curve.sizes[0]["precision"]
+    assert precision["nu"]["open_above"] and not precision["kappa"]["open_above"]
+    assert "at least" in curve.summary()
 
 
 @given(st.integers(0, 1000), st.integers(2, 9))

@@ -15,14 +15,14 @@ from phonadapt_analysis.comparison.folds import Splitter
 
 PENALTIES = (1e4, 100.0, 25.0, 6.0, 1.5)  # tried for the listener terms
 COMMON_PENALTY = 1.0
-INNER_FOLDS = 4
+INNER_FOLDS, ENOUGH_ANSWERS = 4, 15_000
 CELL = ["listener", "place", "seen", "adaptor", "exposures", "stimulus"]
 
 
 def predict(
     train: pd.DataFrame, wanted: pd.DataFrame, splitter: Splitter, rng: np.random.Generator
 ) -> NDArray:
-    """The penalty is chosen on a part of `train`, held out in the same way as `wanted` was."""
+    """The penalty is chosen on parts of `train`, held out in the same way as `wanted` was."""
     rows = pd.concat([train, wanted])
     cell = rows.groupby(CELL, sort=False).ngroup().to_numpy()
     features, own = _features(rows.drop_duplicates(CELL))
@@ -32,15 +32,18 @@ def predict(
         cells, position = np.unique(cell[which], return_inverse=True)
         return features[cells], np.bincount(position), np.bincount(position, train.chose_first[which])
 
-    aside = splitter(train, INNER_FOLDS, rng) == 0
-    inner, check = counts(~aside), counts(aside)
-    weights, tried = np.zeros(len(own)), []
-    for penalty in PENALTIES:
-        weights = _fit(*inner, np.where(own, penalty, COMMON_PENALTY), weights)
-        tried.append((_loss(*check, weights), penalty, weights))
-    _, penalty, weights = min(tried, key=lambda each: each[0])
-    weights = _fit(*counts(np.ones(len(train), bool)), np.where(own, penalty, COMMON_PENALTY), weights)
-    return expit(features @ weights)[asked]
+    fold, losses = splitter(train, INNER_FOLDS, rng), np.zeros(len(PENALTIES))
+    penalties = [np.where(own, penalty, COMMON_PENALTY) for penalty in PENALTIES]
+    weights = np.zeros((len(PENALTIES), len(own)))
+    # A large study chooses well enough from fewer of the folds.
+    for number in np.unique(fold)[: -(-ENOUGH_ANSWERS * INNER_FOLDS // len(train))]:
+        inner, check = counts(fold != number), counts(fold == number)
+        for index, penalty in enumerate(penalties):
+            weights[index] = _fit(*inner, penalty, weights[max(0, index - 1)])
+            losses[index] += _loss(*check, weights[index])
+    best = losses.argmin()
+    chosen = _fit(*counts(np.ones(len(train), bool)), penalties[best], weights[best])
+    return expit(features @ chosen)[asked]
 
 
 def _features(cells: pd.DataFrame) -> tuple[sparse.csr_array, NDArray]:

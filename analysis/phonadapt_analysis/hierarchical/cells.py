@@ -62,7 +62,7 @@ class Cells:
         shape = tuple(int(index.max(initial=-1)) + 1 for index in where)
 
         def laid_out(name: str, size: tuple[int, ...], *index: NDArray | int) -> NDArray:
-            values = np.zeros(size)
+            values = np.zeros(size, np.float32)
             values[index] = rows[name].to_numpy()
             return values
 

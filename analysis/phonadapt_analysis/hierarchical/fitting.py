@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, softmax
 
 from phonadapt_analysis.beliefs import Parameters
-from phonadapt_analysis.convergence import Convergence
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.fitting import require_answers
 from phonadapt_analysis.hierarchical import laplace, sampler
@@ -25,7 +24,6 @@ from phonadapt_analysis.results import Estimate, Interval, Mode
 QUANTILES = [0.5, 0.025, 0.975]
 RIVAL_MASS = 0.1  # a mode with this much gets chains of its own
 MOST_GROUPS = 8
-ENOUGH_DRAWS, MOST_R_HAT = 100, 1.05
 UNINFORMED = 0.85  # a posterior this wide, as a share of the prior, has learned nothing
 
 
@@ -39,7 +37,7 @@ def fit_hierarchical(
     sweeps: int | None,
     progress: Progress,
 ) -> HierarchicalFit:
-    """As `fit`. A parameter in `fix` has that value for every listener. More `sweeps` give more draws."""
+    """As `fit`. A parameter in `fix` has that value for every listener. `sweeps` sets the chains' length."""
     data = read(data, progress=progress)
     fixed = {name: checked(name, value) for name, value in (fix or {}).items()}
     if clash := fixed.keys() & FROM_PRETEST:
@@ -57,22 +55,13 @@ def fit_hierarchical(
     peaks = laplace.find_peaks(model)
     mass = softmax([peak.log_evidence for peak in peaks])
     rivals = [peak for peak, share in zip(peaks, mass, strict=True) if share >= RIVAL_MASS]
-    sweeps = sweeps or sampler.usual_sweeps(model)
     drawn = sampler.sample(rivals, np.random.default_rng(seed), sweeps, progress)
     notes, draws = list(data.notes), _draws(model, drawn)
-    mixing = {
-        str(name): Convergence.of(values.to_numpy().reshape(sampler.CHAINS, -1, 1))
-        for name, values in draws.drop(columns=[".chain", ".iteration", *model.fixed]).items()
-    }
-    slow = [
-        name
-        for name, each in mixing.items()
-        if each.effective_draws < ENOUGH_DRAWS or each.r_hat > MOST_R_HAT
-    ]
-    if slow:
+    mixing = dict(zip(draws.columns.drop([".chain", ".iteration", *model.fixed]), drawn.mixing, strict=True))
+    if slow := [name for name, each in mixing.items() if not sampler.mixed(each)]:
         notes.append(
             f"The chains mixed too slowly for {', '.join(slow)}. Before you report the figures, run them "
-            f"for longer: --sweeps {4 * sweeps}."
+            f"for longer: --sweeps {4 * drawn.centres.shape[1]}."
         )
     groups = data.listeners.group[kept].fillna("").astype(str).replace("", "no group")
     if groups.nunique() > MOST_GROUPS:

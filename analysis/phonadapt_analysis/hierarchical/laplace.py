@@ -51,18 +51,9 @@ class Normal:
     def deviations(self, centres: NDArray, noise: NDArray | float) -> NDArray:
         return times(self.root, self.offset - times(self.pull, centres[..., None, :]) + noise)
 
-    def noise(self, centres: NDArray, deviations: NDArray) -> tuple[NDArray, NDArray]:
-        own = times(self.factor.mT, deviations) - self.offset + times(self.pull, centres[..., None, :])
-        return times(self.centre_factor.mT, centres - self.centre), own
-
     def deviation_variance(self) -> NDArray:
         """With the centres' uncertainty included."""
         return (self.root**2).sum(axis=-1) + ((self.root @ self.pull @ self.centre_root) ** 2).sum(axis=-1)
-
-    def take(self, other: "Normal", which: NDArray) -> None:
-        """Become `other` along the leading axis where `which` holds."""
-        for name, values in vars(self).items():
-            values[which] = getattr(other, name)[which]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The hierarchical model of one data set: its priors, and each listener's likelihood.
 
-A listener's `point` holds the unbounded terms, then the biases of the blocks. Those are kept in the
-eigenbasis of a random walk, where noise and drift together have a diagonal covariance. So every point is
-`centre + scale * deviation`, with standard normal deviations.
+A listener's `point` holds the unbounded terms, the level of each block's bias, and its trend. The levels are
+kept in the eigenbasis of a random walk, where noise and drift together have a diagonal covariance. So every
+point is `centre + scale * deviation`, with standard normal deviations.
 """
 
 from collections.abc import Mapping
@@ -11,19 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from phonadapt_analysis.hierarchical.answers import block_probability, pretest_probability
 from phonadapt_analysis.hierarchical.cells import Cells
-from phonadapt_analysis.hierarchical.terms import (
-    BLOCK_SPREADS,
-    FROM_PRETEST,
-    TERMS,
-    block_probability,
-    pretest_probability,
-    terms_for,
-)
+from phonadapt_analysis.hierarchical.terms import BLOCK_SPREADS, TERMS, terms_for
 
 NAMES = list(TERMS)
 COUNT = len(NAMES)
-CURVED = ("lapse", "visual_weight", "nu", "kappa")  # the terms whose likelihood is furthest from normal
 NUDGE = 1e-6
 
 
@@ -47,6 +40,9 @@ class Model:
     ) -> None:
         self.cells, self.pretest, self.blocks, self.fixed = cells, pretest, blocks, dict(fixed)
         self.steps, self.listeners = pretest[0].shape
+        self.continuum = np.arange(1, self.steps + 1, dtype=np.float32)[:, None]
+        self.size = COUNT + 2 * blocks
+        self.levels, self.trends = slice(COUNT, COUNT + blocks), slice(COUNT + blocks, None)
         self.terms = terms_for(self.steps)
         self.free = [name for name in NAMES if name not in fixed]
         self.pooled = [name for name in self.free if self.terms[name].spread]
@@ -57,24 +53,22 @@ class Model:
         self._lay_out_centres(groups)
 
     def _lay_out_deviations(self) -> None:
-        places = np.arange(self.blocks)
+        places, none, each = np.arange(self.blocks), np.zeros(self.blocks), np.ones(self.blocks)
         walk, self.basis = np.linalg.eigh(np.minimum.outer(places, places))
-        shares = {name: np.eye(COUNT + self.blocks)[NAMES.index(name)] for name in self.pooled}
-        shares["block_noise"] = np.r_[np.zeros(COUNT), np.ones(self.blocks)]
-        shares["drift"] = np.r_[np.zeros(COUNT), np.where(walk > 1e-9, walk, 0)]
+        shares = {name: np.eye(self.size)[NAMES.index(name)] for name in self.pooled}
+        shares["block_noise"] = np.r_[np.zeros(COUNT), each, none]
+        shares["drift"] = np.r_[np.zeros(COUNT), np.where(walk > 1e-9, walk, 0), none]
+        shares["block_trend"] = np.r_[np.zeros(COUNT), none, each]
         held = sum(shares[name] * self.fixed.get(name, 0) ** 2 for name in BLOCK_SPREADS)
         free = np.array([shares[name] for name in self.spreads])
-        curved = [NAMES.index(name) for name in CURVED if name in self.pooled]
-        others = [index for index in np.flatnonzero(held + free.sum(axis=0)) if index not in curved]
-        self.varying, self.curved = np.array(others + curved), len(curved)
-        self.varying_names = [NAMES[index] if index < COUNT else "block" for index in self.varying]
+        self.varying = np.flatnonzero(held + free.sum(axis=0))
         self.shares, self._held_variance = free[:, self.varying], np.asarray(held)[self.varying]
 
     def _lay_out_centres(self, groups: NDArray | None) -> None:
-        self._held = np.zeros(COUNT + self.blocks)
+        self._held = np.zeros(self.size)
         for name in self.fixed.keys() & TERMS.keys():
             self._held[NAMES.index(name)] = self.terms[name].unbounded(self.fixed[name])
-        unit = np.eye(COUNT + self.blocks)
+        unit = np.eye(self.size)
         self.design = unit[None][..., [NAMES.index(name) for name in self.free]]
         self.prior_mean = np.array([self.terms[name].mean for name in self.free])
         self.prior_sd = np.array([self.terms[name].sd for name in self.free])
@@ -106,61 +100,68 @@ class Model:
 
     def log_likelihood(self, points: NDArray) -> NDArray:
         """By batch and listener, from points by batch, listener and coordinate."""
-        own, biases = self._natural(points)
+        own, biases = self.natural(points.astype(np.float32))  # ample, and far quicker
         total = _binomial(self._pretest(own), *self.pretest).sum(axis=1)
         for _, part in self.cells.parts(len(points)):
-            probability = self._tests(own, biases, part, np.float32)  # ample, and its logs are far quicker
-            by_series = _binomial(probability, part.answers, part.firsts).sum(axis=(1, 2)).astype(float)
-            np.add.at(total.T, part.listener, by_series.T)
+            by_cell = _binomial(self._tests(own, biases, part), part.answers, part.firsts)
+            np.add.at(total.T, part.listener, by_cell.sum(axis=(1, 2)).astype(float).T)
         return total
 
     def mean_probability(self, points: NDArray, cells: Cells) -> NDArray:
         """P(first category) in any cells of these listeners, averaged over a batch of points."""
         total = np.zeros(cells.answers.shape)
         for batch in np.array_split(points, -(-len(points) // 16)):
-            own, biases = self._natural(batch.astype(float))
+            own, biases = self.natural(batch.astype(np.float32))
             for span, part in cells.parts(len(batch)):
-                total[..., span] += self._tests(own, biases, part, np.float32).sum(axis=0)
+                total[..., span] += self._tests(own, biases, part).sum(axis=0)
         return total / len(points)
 
     def quadratic(self, points: NDArray) -> Quadratic:
         """Near one point a listener, by the score and the Fisher information."""
         free = [NAMES.index(name) for name in self.free]
-        nudged = points[None].repeat(len(free) + 2, axis=0)
-        nudged[np.arange(len(free)) + 1, :, free] += NUDGE
-        nudged[-1, :, COUNT:] += NUDGE * self.basis.sum(axis=0)  # every block's bias at once
-        own, biases = self._natural(nudged)
+        # By block and coordinate, how each free term, the block's level and its trend depend on a point.
+        onto = np.zeros((self.blocks, len(free) + 2, self.size))
+        onto[:, np.arange(len(free)), free] = 1
+        onto[:, -2, self.levels], onto[:, -1, self.trends] = self.basis, np.eye(self.blocks)
+        nudges = np.r_[np.zeros((1, self.size)), onto[0, :-2], onto[:, -2:].sum(axis=0)]
+        own, biases = self.natural(points + NUDGE * nudges[:, None])
 
-        # By listener and block, for the free terms and then that block's bias.
-        score = np.zeros((self.listeners, self.blocks, len(free) + 1))
-        information = np.zeros((*score.shape, len(free) + 1))
+        score = np.zeros((self.listeners, *onto.shape[:2]))
+        information = np.zeros((*score.shape, len(free) + 2))
         score[:, 0], information[:, 0] = _score_and_information(self._pretest(own), *self.pretest)
-        for _, part in self.cells.parts(len(nudged)):
+        for _, part in self.cells.parts(len(nudges)):
             found = _score_and_information(self._tests(own, biases, part), part.answers, part.firsts)
             np.add.at(score, (part.listener, part.place), found[0])
             np.add.at(information, (part.listener, part.place), found[1])
 
-        onto = np.zeros((self.blocks, len(free) + 1, points.shape[1]))
-        onto[:, np.arange(len(free)), free], onto[:, -1, COUNT:] = 1, self.basis
-        flat = onto.reshape(-1, points.shape[1])
+        flat = onto.reshape(-1, self.size)
         whole = flat.T @ (information @ onto).reshape(self.listeners, *flat.shape)
         return Quadratic(
             score.reshape(self.listeners, -1) @ flat + (whole @ points[..., None])[..., 0], whole
         )
 
-    def _natural(self, points: NDArray) -> tuple[NDArray, NDArray]:
-        """Natural values by term, batch and listener; and biases by batch, listener and block."""
+    def natural(self, points: NDArray) -> tuple[NDArray, NDArray]:
+        """Natural values by term, batch and listener; levels and trends by batch, listener and block."""
         own = np.array([term.natural(points[..., index]) for index, term in enumerate(TERMS.values())])
-        return own, points[..., COUNT:] @ self.basis.T
+        levels = points[..., self.levels] @ self.basis.T
+        return own, np.array([levels, points[..., self.trends]], points.dtype)
 
     def _pretest(self, own: NDArray) -> NDArray:
-        needed = {name: own[NAMES.index(name), :, None] for name in (*FROM_PRETEST, "lapse")}
-        return pretest_probability(needed, np.arange(1, self.steps + 1)[:, None])
+        return pretest_probability(named(own[:, :, None]), self.continuum, self.steps)
 
-    def _tests(self, own: NDArray, biases: NDArray, cells: Cells, precision: type = float) -> NDArray:
-        by_series = dict(zip(NAMES, own.take(cells.listener, axis=2)[:, :, None, None], strict=True))
-        bias = np.ascontiguousarray(biases[:, cells.listener, cells.place])[:, None, None]
-        return block_probability(by_series, bias, cells.trials, self.steps, precision)
+    def _tests(self, own: NDArray, biases: NDArray, cells: Cells) -> NDArray:
+        return block_probability(*by_series(own, biases, cells), cells.trials, self.steps)
+
+
+def named(own: NDArray) -> dict[str, NDArray]:
+    return dict(zip(NAMES, own, strict=True))
+
+
+def by_series(own: NDArray, biases: NDArray, cells: Cells) -> tuple[dict[str, NDArray], NDArray, NDArray]:
+    """Each series' own values, level and trend, shaped to broadcast with a batch of `cells`."""
+    which = cells.listener * biases.shape[-1] + cells.place
+    level, trend = biases.reshape(*biases.shape[:2], -1).take(which, axis=2)[:, :, None, None]
+    return named(own.take(cells.listener, axis=2)[:, :, None, None]), level, trend
 
 
 def _binomial(probability: NDArray, answers: NDArray, firsts: NDArray) -> NDArray:

@@ -49,5 +49,7 @@ class Panel:
             held["carry_over"] = 0.0
         if not rows.place.any():
             held["drift"] = 0.0
+        if rows.exposures.nunique() < 2:
+            held["block_trend"] = 0.0
         held |= fixed
         return {"carry_over_span": 1.0} | held if held.get("carry_over") == 0 else held

@@ -16,21 +16,26 @@ from phonadapt_analysis.hierarchical.terms import BLOCK_SPREADS, FROM_PRETEST, T
 POOLED = [name for name, term in TERMS.items() if term.spread]
 # The median listener and the spread, rounded from our hierarchical fit to Vroomen et al. (2007).
 VROOMEN = {
-    "kappa": (20.0, 3.0),
-    "nu": (300.0, 1.0),
-    "visual_weight": (0.73, 0.9),
-    "base_rate": (0.6, 0.9),
-    "boundary": (5.4, 0.8),
-    "slope": (2.6, 0.3),
-    "visual_bias": (0.0, 0.4),
-    "face_asymmetry": (0.09, 0.0),
-    "lapse": (0.01, 1.1),
-    "carry_over": (0.85, 0.0),
-    "carry_over_span": (80.0, 0.0),
-    "block_noise": (0.9, 0.0),
-    "drift": (0.4, 0.0),
+    "kappa": (4.7, 1.1),
+    "nu": (800.0, 1.0),
+    "visual_weight": (0.7, 0.4),
+    "base_rate": (0.65, 1.0),
+    "boundary": (5.5, 0.7),
+    "slope": (2.5, 0.2),
+    "skew": (0.4, 0.3),
+    "sharpness": (1.2, 0.25),
+    "visual_bias": (-0.2, 0.5),
+    "face_asymmetry": (0.1, 0.0),
+    "lapse": (0.005, 1.2),
+    "carry_over": (1.0, 0.0),
+    "carry_over_span": (70.0, 0.0),
+    "block_noise": (1.0, 0.0),
+    "drift": (0.5, 0.0),
+    "block_trend": (0.35, 0.0),
 }
-BEYOND_THE_PAPERS = ("visual_bias", "face_asymmetry", "lapse", "carry_over", *BLOCK_SPREADS)
+# The values at which each term that the papers lack does nothing.
+IDLE = dict.fromkeys(["skew", "visual_bias", "face_asymmetry", "lapse", "carry_over", *BLOCK_SPREADS], 0.0)
+IDLE["sharpness"] = 1.0
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Population:
     def as_in_the_papers(self) -> Self:
         """Listeners differ only in their pre-tests, and do nothing but update beliefs."""
         alike = dict.fromkeys(set(POOLED) - set(FROM_PRETEST), 0.0)
-        return self.changed(dict.fromkeys(BEYOND_THE_PAPERS, 0.0) | Parameters()._asdict(), alike)
+        return self.changed(IDLE | Parameters()._asdict(), alike)
 
     def without_faces(self) -> Self:
         weights = {"visual_weight": 0.0, "visual_bias": 0.0}
@@ -84,9 +89,10 @@ class Population:
             raise InputError(f"{path} is not the output of `phonadapt fit --json`.") from error
 
     def draw(self, rng: np.random.Generator, listeners: int, blocks: int) -> tuple[NDArray, NDArray]:
-        """Unbounded values by listener and term, and biases by listener and block."""
+        """Unbounded values by listener and term, and the blocks' levels and trends by listener and block."""
         centres = [term.unbounded(self.values[name]) for name, term in TERMS.items()]
         own = rng.normal(centres, [self.spreads.get(name, 0) for name in TERMS], (listeners, len(TERMS)))
-        noise, moves = rng.normal(size=(2, listeners, blocks))
+        noise, moves, trends = rng.normal(size=(3, listeners, blocks))
         walk = moves.cumsum(axis=1) - moves[:, :1]
-        return own, self.values["block_noise"] * noise + self.values["drift"] * walk
+        levels = self.values["block_noise"] * noise + self.values["drift"] * walk
+        return own, np.stack([levels, self.values["block_trend"] * trends], axis=1)

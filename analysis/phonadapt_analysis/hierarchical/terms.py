@@ -1,9 +1,8 @@
-"""The hierarchical model's parameters, their priors, and the answers that they predict.
+"""The hierarchical model's parameters and their priors.
 
 A value is natural (kappa) or unbounded (log kappa). Listeners are normal on the unbounded scale.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from phonadapt_analysis.beliefs import Parameters, Values, log_odds
+from phonadapt_analysis.beliefs import Values
 from phonadapt_analysis.errors import InputError
 
 LIMIT = 30.0  # an unbounded value beyond this changes no prediction
@@ -32,7 +31,7 @@ class Term:
     def natural(self, value: Values) -> NDArray:
         if self.scale == "plain":
             return np.asarray(value)
-        return (np.exp if self.scale == "log" else expit)(np.clip(value, -LIMIT, LIMIT))
+        return (np.exp if self.scale == "log" else expit)(np.minimum(np.maximum(value, -LIMIT), LIMIT))
 
     def unbounded(self, value: float) -> float:
         if self.scale == "plain":
@@ -47,6 +46,8 @@ TERMS = {
     "base_rate": Term("logit", 0.0, 1.6, 1.0),
     "boundary": Term("plain", 5.0, 2.0, 1.0),
     "slope": Term("log", 0.6, 1.0, 0.5),
+    "skew": Term("plain", 0.0, 0.5, 0.3),
+    "sharpness": Term("log", 0.0, 0.5, 0.3),
     "visual_bias": Term("plain", 0.0, 0.5, 0.5),
     "face_asymmetry": Term("plain", 0.0, 0.1),
     "lapse": Term("logit", -4.0, 1.2, 1.0),
@@ -54,10 +55,11 @@ TERMS = {
     "carry_over_span": Term("log", 3.5, 1.0),
 }
 FROM_PRETEST = ("boundary", "slope")
-# Half-normal scales of the two ways in which a listener's bias differs from block to block.
-BLOCK_SPREADS = {"block_noise": 1.0, "drift": 0.5}
+# Half-normal scales of the ways in which a listener's bias differs from block to block.
+BLOCK_SPREADS = {"block_noise": 1.0, "drift": 0.5, "block_trend": 0.3}
 SCALE_RANGES = {"log": (1e-40, 1e40), "logit": (0.0, 1.0), "plain": (-50.0, 50.0)}
 RANGES = {"base_rate": (1e-6, 1 - 1e-6), "face_asymmetry": (-1.0, 1.0), "slope": (0.01, 100.0)}
+RANGES |= {"skew": (-2.0, 2.0), "sharpness": (0.01, 100.0)}
 RANGES |= dict.fromkeys(BLOCK_SPREADS, (0.0, 10.0))
 
 
@@ -68,45 +70,6 @@ def terms_for(steps: int) -> dict[str, Term]:
         "boundary": Term("plain", (steps + 1) / 2, boundary.sd * stretch, boundary.spread * stretch),
         "slope": replace(slope, mean=slope.mean - float(np.log(stretch))),
     }
-
-
-def pretest_probability(own: Mapping[str, NDArray], stimulus: NDArray) -> NDArray:
-    """P(first category) before any exposure, from natural values."""
-    return _with_lapses(own["slope"] * (own["boundary"] - stimulus), own["lapse"])
-
-
-def block_probability(
-    own: Mapping[str, NDArray],
-    block_bias: Values,
-    trials: Mapping[str, NDArray],
-    steps: int,
-    precision: type = float,
-) -> NDArray:
-    """P(first category) at test. Everything broadcasts.
-
-    In `trials`, `seen` is +1 for the first category and -1 for the second, and `previous` is the same for
-    the block before, or 0.
-    """
-    seen, exposures = trials["seen"], trials["exposures"]
-    weight = own["visual_weight"] + seen * own["face_asymmetry"]
-    believed = log_odds(
-        Parameters(own["kappa"], own["nu"], weight, own["base_rate"]),
-        boundary=own["boundary"],
-        slope=own["slope"],
-        seen_first=seen > 0,
-        adaptor=trials["adaptor"],
-        exposures=exposures,
-        stimulus=trials["stimulus"],
-        steps=steps,
-    )
-    carried = trials["previous"] * own["carry_over"] / (1 + exposures / own["carry_over_span"])
-    odds = believed + (block_bias + seen * own["visual_bias"] - carried)
-    return _with_lapses(odds.astype(precision, copy=False), own["lapse"].astype(precision, copy=False))
-
-
-def _with_lapses(odds: NDArray, lapse: NDArray) -> NDArray:
-    """A lapse is a guess. The least rate keeps every answer possible in floating point."""
-    return 0.5 + (1 - np.maximum(lapse, 1e-6)) / 2 * np.tanh(odds / 2)
 
 
 def checked(name: str, value: float) -> float:

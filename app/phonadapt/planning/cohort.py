@@ -13,8 +13,9 @@ from phonadapt.study.design import Design
 from phonadapt_analysis.calibration import calibrate
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.exclusions import block_exclusions, pretest_exclusions
+from phonadapt_analysis.hierarchical.answers import block_probability, doublings, pretest_probability
 from phonadapt_analysis.hierarchical.population import Population
-from phonadapt_analysis.hierarchical.terms import TERMS, block_probability, pretest_probability
+from phonadapt_analysis.hierarchical.terms import TERMS
 from phonadapt_analysis.listeners import FALSE_ALARM_RATE, HIT_RATE, INATTENTIVE_HIT_RATE
 
 INATTENTIVE = 0.1
@@ -74,7 +75,7 @@ def _take_part(scenario: Scenario, cell: str, rng: np.random.Generator) -> Perso
     design, steps = scenario.design, scenario.design.continuum.steps
     (own,), (biases,) = scenario.population.draw(rng, 1, design.block_count)
     heard = _session(design, cell, middle_step(design))[0]["stimulus"]
-    answers = rng.random(len(heard)) < pretest_probability(_natural(own), heard)
+    answers = rng.random(len(heard)) < pretest_probability(_natural(own), heard, steps)
     person = Person(cell, own, biases, {"stimulus": heard, "chose_first": answers})
     calibration = calibrate(heard, answers, steps)
     if pretest_exclusions(heard, answers, calibration, steps, design.rules):
@@ -123,11 +124,13 @@ def probabilities(people: list[Person], tests: Columns, steps: int, adapting: bo
     """P(first category) for `tests_of(people)`. Without `adapting`, exposure has no effect of any kind."""
     values = _natural(np.array([person.own for person in people]))
     own = {name: each[tests["listener"]] for name, each in values.items()}
-    biases = np.array([person.biases for person in people])[tests["listener"], tests["place"]]
+    biases = np.array([person.biases for person in people])[tests["listener"], :, tests["place"]]
+    level, trend = biases[:, 0], biases[:, 1]
     if not adapting:
-        nothing = np.zeros(len(biases))
+        level = level + trend * doublings(tests["exposures"])  # time passes, with or without exposure
+        trend = nothing = np.zeros(len(biases))
         own, tests = own | {"visual_bias": nothing}, tests | {"exposures": nothing, "previous": nothing}
-    return block_probability(own, biases, tests, steps)
+    return block_probability(own, level, trend, tests, steps)
 
 
 def trial_table(scenario: Scenario, listeners: int, seed: int) -> pd.DataFrame:

@@ -1,27 +1,24 @@
 """Run a study many times in simulation, and count how often its contrasts are detected."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from phonadapt.planning.cohort import Scenario, probabilities, recruit, tests_of
 from phonadapt.planning.contrasts import Contrast, aftereffects_of, contrasts_of
 from phonadapt.planning.costs import Costs
 from phonadapt.planning.curves import assumptions
-from phonadapt.planning.precision import REPORTED, standard_errors
+from phonadapt.planning.precision import REPORTED, Z, interval, standard_errors
 from phonadapt.study.recruitment import money
 from phonadapt_analysis.errors import InputError
 from phonadapt_analysis.hierarchical.terms import TERMS
 from phonadapt_analysis.progress import Progress, silent
-from phonadapt_analysis.results import figure
+from phonadapt_analysis.results import Interval
 from phonadapt_analysis.summary import aligned, wrapped
-
-Z = float(ndtri(0.975))
 
 
 class Plan(NamedTuple):
@@ -103,7 +100,8 @@ class PowerCurve:
         rows.append(row("95% interval for the median listener", blank))
         for name in sizes[0]["precision"]:
             ends = [size["precision"][name] for size in sizes]
-            rows.append(row(f"  {name}", [f"{figure(end['low'])} to {figure(end['high'])}" for end in ends]))
+            texts = [str(Interval(end["low"], end["high"], open_above=end["open_above"])) for end in ends]
+            rows.append(row(f"  {name}", texts))
         counts = ", ".join(map(str, self.plan.exposures))
         notes = wrapped(
             f"{self.studies:,} simulated studies at each size; a power of 80% is known to within "
@@ -165,8 +163,8 @@ def _at_size(plan: Plan, size: int, studies: Outcome, costs: Costs, alpha: float
     for name, error in zip(REPORTED, np.median(studies.errors, axis=0).tolist(), strict=True):
         term, value = TERMS[name], plan.scenario.population.values[name]
         if not np.isnan(error) and not (term.scale == "logit" and value in (0, 1)):
-            low, high = term.natural(term.unbounded(value) + Z * error * np.array([-1, 1])).tolist()
-            precision[name] = {"low": low, "high": high, "se": error, "scale": term.scale}
+            ends = interval(name, value, error, max(plan.scenario.design.blocks.tests_after))
+            precision[name] = asdict(ends) | {"se": error, "scale": term.scale}
     return {
         "listeners": size,
         "recruited": float(studies.recruited.mean()),

@@ -3,13 +3,17 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from phonadapt.planning.cohort import Columns, Person, Scenario
 from phonadapt_analysis.beliefs import Parameters
 from phonadapt_analysis.hierarchical.cells import Cells
 from phonadapt_analysis.hierarchical.laplace import Normal
 from phonadapt_analysis.hierarchical.model import Model, Quadratic
+from phonadapt_analysis.hierarchical.terms import TERMS
+from phonadapt_analysis.results import Interval
 
+Z = float(ndtri(0.975))
 REPORTED = (*Parameters._fields, "visual_bias", "face_asymmetry", "lapse", "carry_over")
 
 
@@ -20,7 +24,9 @@ def standard_errors(scenario: Scenario, people: list[Person], tests: Columns, si
     pretest = np.repeat(np.array(design.pretest.repeats, float)[:, None], len(people), axis=1)
     fixed = {"visual_weight": 0.0, "face_asymmetry": 0.0} if design.blocks.exposure == "sound" else {}
     model = Model(Cells.of(rows)[0], (pretest, 0 * pretest), design.block_count, fixed)
-    points = np.array([np.r_[person.own, person.biases @ model.basis] for person in people])
+    points = np.array(
+        [np.r_[person.own, person.biases[0] @ model.basis, person.biases[1]] for person in people]
+    )
     quadratic = model.quadratic(points)
     spreads = np.array([(population.values | population.spreads)[name] for name in model.spreads])
     errors = []
@@ -29,3 +35,17 @@ def standard_errors(scenario: Scenario, people: list[Person], tests: Columns, si
         found = dict(zip(model.free, np.linalg.norm(normal.centre_root, axis=1), strict=True))
         errors.append([found.get(name, np.nan) for name in REPORTED])
     return np.array(errors)
+
+
+def interval(name: str, value: float, error: float, most_exposures: int) -> Interval:
+    """Around a natural `value`, from its standard error on the unbounded scale."""
+    term = TERMS[name]
+    low, high = term.natural(term.unbounded(value) + Z * error * np.array([-1, 1])).tolist()
+    if name not in ("kappa", "nu"):
+        return Interval(low, high)
+    # A confidence acts through 1 / (confidence + exposures), so a large one is hard to tell from any larger.
+    total = value + most_exposures
+    left = 1 - Z * error * value / total
+    if left <= 0:
+        return Interval(low, max(high, float(term.natural(term.mean + Z * term.sd))), open_above=True)
+    return Interval(low, max(high, total / left - most_exposures))

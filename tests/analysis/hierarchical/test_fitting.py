@@ -7,29 +7,31 @@ import pytest
 from phonadapt_analysis import fit, read
 from phonadapt_analysis.beliefs import Parameters
 from phonadapt_analysis.errors import InputError
-from phonadapt_analysis.hierarchical.terms import BLOCK_SPREADS, FROM_PRETEST, TERMS
+from phonadapt_analysis.hierarchical.population import IDLE
+from phonadapt_analysis.hierarchical.terms import FROM_PRETEST, TERMS
 from tests.analysis.studies import study
 from tests.planning.simulated import MODEST, simulated
 from tests.support.studies import phonadapt
 
-PLAIN = dict.fromkeys(["visual_bias", "face_asymmetry", "lapse", "carry_over", *BLOCK_SPREADS], 0)
-
 
 @pytest.fixture(scope="module")
 def recovered():
-    return fit(simulated("experiment1", 40, MODEST), model="hierarchical", sweeps=250)
+    return fit(simulated("experiment1", 40, MODEST), model="hierarchical")
 
 
-def test_known_values_and_spreads_are_recovered(recovered):
+def test_known_values_and_spreads_are_recovered_by_default(recovered):
+    assert recovered.converged
     for name in TERMS.keys() - FROM_PRETEST:
         draws = recovered.draws[name].map(TERMS[name].unbounded)
-        assert abs(draws.mean() - TERMS[name].unbounded(MODEST.values[name])) < 4 * draws.std(), name
+        assert abs(draws.mean() - TERMS[name].unbounded(MODEST.values[name])) < 3 * draws.std(), name
     for name in ("kappa", "nu", "visual_weight", "base_rate"):
         draws = recovered.draws[f"{name}_spread"]
-        assert abs(draws.mean() - MODEST.spreads[name]) < 4 * draws.std(), name
+        assert abs(draws.mean() - MODEST.spreads[name]) < 3 * draws.std(), name
     assert 0.25 < recovered.parameters["block_noise"].median < 0.55
+    assert 0.02 < recovered.parameters["block_trend"].median < 0.2
     assert recovered.parameters["carry_over"].interval.low > 0.5
-    assert np.log(recovered.draws.nu).std() < TERMS["nu"].sd / 4
+    # By quartiles, since a thin tail of nu follows the prior: 128 exposures cannot rule out a huge one.
+    assert np.ptp(np.log(recovered.draws.nu.quantile([0.25, 0.75]))) < 1.35 * TERMS["nu"].sd / 3
 
 
 def test_listeners_get_estimates_of_their_own(recovered):
@@ -53,7 +55,7 @@ def test_groups_that_differ_are_told_apart():
         for seed, (name, nu) in enumerate({"control": 60, "patient": 600}.items())
     ]
     table = pd.concat([half.assign(participant=half.group + half.participant) for half in halves])
-    result = fit(table, model="hierarchical", fix=PLAIN, sweeps=100)
+    result = fit(table, model="hierarchical", fix=IDLE, sweeps=100)
     groups = result.groups.set_index("parameter")
     assert (groups.group["nu"], groups.against["nu"]) == ("patient", "control")
     assert 0 < groups.low["nu"] < np.log(10) < groups.high["nu"]
@@ -101,7 +103,7 @@ def test_with_everything_fixed_it_only_predicts_and_matches_the_papers_model():
     table = study(4, 4)
     table = table.assign(response=table.response.mask(table.phase == "test", ""))
     fix = Parameters()._asdict()
-    ours = fit(table, model="hierarchical", fix=fix | PLAIN, sweeps=100).predictions().predicted
+    ours = fit(table, model="hierarchical", fix=fix | IDLE, sweeps=100).predictions().predicted
     assert (ours - fit(table, fix=fix).predictions().predicted).abs().mean() < 0.05
     with pytest.raises(InputError, match="no answered test trials"):
         fit(table, model="hierarchical", fix=fix)

@@ -6,8 +6,9 @@ from scipy.special import expit
 
 from phonadapt_analysis import read
 from phonadapt_analysis.beliefs import Parameters, log_odds
-from phonadapt_analysis.hierarchical import laplace, sampler
-from phonadapt_analysis.hierarchical.model import COUNT, Model
+from phonadapt_analysis.hierarchical import laplace
+from phonadapt_analysis.hierarchical.gradient import Gradient
+from phonadapt_analysis.hierarchical.model import COUNT
 from phonadapt_analysis.hierarchical.panel import Panel
 from phonadapt_analysis.hierarchical.terms import TERMS
 from tests.analysis.studies import study
@@ -34,11 +35,13 @@ def row_by_row(data, points, basis):
         own = {term: float(TERMS[term].natural(value)) for term, value in zip(TERMS, point, strict=False)}
         seen_in = {row.block: 2 * row.seen_first - 1 for row in rows[rows.phase == "test"].itertuples()}
         for row in rows.itertuples():
-            odds = own["slope"] * (own["boundary"] - row.stimulus)
+            straight = own["slope"] * (own["boundary"] - row.stimulus)
+            odds = straight * np.exp(own["skew"] * np.tanh((row.stimulus - own["boundary"]) / 2))
             if row.phase == "test":
                 seen = seen_in[row.block]
                 weight = own["visual_weight"] + seen * own["face_asymmetry"]
-                odds = log_odds(
+                odds = own["sharpness"] * odds - straight
+                odds += log_odds(
                     Parameters(own["kappa"], own["nu"], weight, own["base_rate"]),
                     boundary=own["boundary"],
                     slope=own["slope"],
@@ -48,7 +51,9 @@ def row_by_row(data, points, basis):
                     stimulus=row.stimulus,
                     steps=9,
                 )
-                odds += seen * own["visual_bias"] + (basis @ point[COUNT:])[sorted(seen_in).index(row.block)]
+                (levels, trends), place = np.split(point[COUNT:], 2), sorted(seen_in).index(row.block)
+                odds += seen * own["visual_bias"] + (basis @ levels)[place]
+                odds += trends[place] * (np.log2(1 + row.exposures) - 4)
                 odds -= (
                     seen_in.get(row.block - 1, 0)
                     * own["carry_over"]
@@ -80,23 +85,16 @@ def test_the_quadratic_has_the_likelihoods_slope():
 
 def test_block_biases_are_noise_plus_a_random_walk():
     _, _, model, _ = ragged(1)
-    spreads = np.r_[np.ones(len(model.pooled)), 0.5, 2.0]
-    scale = model.scale(spreads)[model.varying >= COUNT]
+    spreads = np.r_[np.ones(len(model.pooled)), 0.5, 2.0, 1.0]
+    scale = model.scale(spreads)[model.varying >= COUNT][:4]
     expected = 0.25 * np.eye(4) + 4 * np.minimum.outer(range(4), range(4))
     assert model.basis * scale**2 @ model.basis.T == pytest.approx(expected)
 
 
-def test_with_no_answers_the_sampler_returns_the_prior_though_its_approximation_is_wrong(monkeypatch):
-    data, panel, informed, _ = ragged(1)
-    fixed = dict.fromkeys(["nu", "base_rate", "visual_bias", "lapse", "carry_over_span"], 0.5)
-    empty = panel.model(data.all_tests().chose_first[:0], fixed)
-    model = Model(empty.cells, tuple(0 * counts for counts in informed.pretest), 4, fixed)
-    peak = laplace.climb(model, model.prior_mean, model.spread_scale / 2)
-    peak.quadratic.information[:] = 0.1 * np.eye(COUNT + 4)
-    peak.quadratic.linear[:] = 0.2
-    monkeypatch.setattr(sampler.Chains, "refresh_approximation", lambda *_, **__: None)
-    drawn = sampler.sample([peak], np.random.default_rng(0), sweeps=1500)
-    centres, spreads = (drawn.centres - model.prior_mean) / model.prior_sd, drawn.spreads / model.spread_scale
-    assert centres.mean(axis=(0, 1)) == pytest.approx(0, abs=0.15)
-    assert centres.std(axis=(0, 1)) == pytest.approx(1, abs=0.1)
-    assert spreads.mean(axis=(0, 1)) == pytest.approx(np.sqrt(2 / np.pi), abs=0.08)
+@settings(max_examples=6)
+@given(st.integers(0, 1000))
+def test_the_gradient_is_the_likelihoods_slope(seed):
+    _, _, model, points = ragged(seed)
+    linear, information = model.quadratic(points)
+    slopes = Gradient(model, 1)(points[None])[0]
+    assert slopes == pytest.approx(linear - laplace.times(information, points), rel=0.01, abs=0.02)

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from phonadapt_analysis import read
+from phonadapt_analysis.beliefs import Parameters
+from phonadapt_analysis.hierarchical import laplace, sampler
+from phonadapt_analysis.hierarchical.coordinates import Place
+from phonadapt_analysis.hierarchical.model import Model
+from phonadapt_analysis.hierarchical.panel import Panel
+from phonadapt_analysis.hierarchical.population import IDLE
+from phonadapt_analysis.hierarchical.ridge import Ridge
+from phonadapt_analysis.hierarchical.trades import Trades
+from tests.analysis.studies import study
+from tests.planning.simulated import simulated
+
+
+def model_of(fixed, listeners=3):
+    data = read(study(0, listeners))
+    return Panel(data, data.listeners.index).model(data.all_tests().chose_first, fixed)
+
+
+@pytest.fixture
+def chains():
+    chains = sampler.Chains(laplace.find_peaks(model_of({})), np.random.default_rng(0))
+    chains.sweep()
+    return chains
+
+
+def test_a_position_and_a_place_give_each_other(chains):
+    position = np.random.default_rng(0).standard_normal(chains.position.shape, np.float32)
+    place, _ = chains.coordinates.place_and_height(position)
+    assert chains.coordinates.position(place) == pytest.approx(position, abs=1e-3)
+
+
+def test_a_height_is_the_posterior_times_the_volume_that_the_map_gives_it(chains):
+    coordinates, model, size = chains.coordinates, chains.model, chains.position.shape[1]
+    gaps = []
+    for position in 2 * np.random.default_rng(0).standard_normal((3, 1, size)):
+        ahead, behind = (
+            coordinates.place_and_height(position + way * np.eye(size))[0] for way in (0.01, -0.01)
+        )
+        jacobian = np.hstack(
+            [(one - other).reshape(size, -1) for one, other in zip(ahead, behind, strict=True)]
+        )
+        place, height = coordinates.place_and_height(position)
+        posterior = model.log_likelihood(model.points(*place)).sum() - (place.deviations**2).sum() / 2
+        gaps.append(height - posterior - model.log_prior(*place[:2]) - np.linalg.slogdet(jacobian).logabsdet)
+    assert np.ptp(gaps) < 0.02
+
+
+def test_the_slope_is_the_heights(chains):
+    nudges = 0.02 * np.eye(chains.position.shape[1], dtype=np.float32)
+    ahead, behind = (
+        chains.coordinates.place_and_height(chains.position[:1] + way)[1] for way in (nudges, -nudges)
+    )
+    assert chains.slope[0] == pytest.approx((ahead - behind) / 0.04, abs=0.05)
+
+
+def test_with_no_answers_the_sampler_returns_the_prior_though_its_approximation_is_wrong(monkeypatch):
+    fixed = dict.fromkeys(["nu", "base_rate", "visual_bias", "lapse", "carry_over_span"], 0.5)
+    informed = model_of(fixed)
+    wrong = informed.quadratic(informed.points(informed.prior_mean, informed.spread_scale, np.zeros((3, 1))))
+    informed.cells.answers[:] = informed.cells.firsts[:] = 0
+    model = Model(informed.cells, tuple(0 * counts for counts in informed.pretest), 4, fixed)
+    peak = laplace.climb(model, model.prior_mean, model.spread_scale / 2)
+    monkeypatch.setattr(model, "quadratic", lambda _: wrong._replace(information=wrong.information / 50))
+    drawn = sampler.sample([peak], np.random.default_rng(0), sweeps=300)
+    centres, spreads = (drawn.centres - model.prior_mean) / model.prior_sd, drawn.spreads / model.spread_scale
+    assert centres.mean(axis=(0, 1)) == pytest.approx(0, abs=0.15)
+    assert centres.std(axis=(0, 1)) == pytest.approx(1, abs=0.12)
+    assert spreads.mean(axis=(0, 1)) == pytest.approx(np.sqrt(2 / np.pi), abs=0.1)
+
+
+def test_jumps_along_the_ridge_find_the_posterior_of_kappas_spread_that_a_grid_gives():
+    """With all else fixed, a listener's likelihood is a curve over kappa, which can be summed directly."""
+    fixed = IDLE | Parameters()._asdict() | {"carry_over_span": 1, "boundary": 5, "slope": 2}
+    del fixed["kappa"]
+    model, centre, rng = model_of(fixed, listeners=6), np.ones(1), np.random.default_rng(0)
+    offsets, spreads = np.linspace(-9, 9, 1801), np.linspace(0.02, 4, 200)
+    curves = model.log_likelihood(model.points(centre, np.ones(1), offsets[:, None, None].repeat(6, axis=1)))
+    density = np.exp(-((offsets / spreads[:, None]) ** 2) / 2) / spreads[:, None]
+    exact = softmax(np.log(density @ softmax(curves, axis=0)).sum(axis=1) - spreads**2 / 2)
+
+    place = Place(np.ones((400, 1)), rng.uniform(0.2, 2.5, (400, 1)), rng.normal(size=(400, 6, 1)))
+    drawn = Ridge(model, place).wander(place, 40, rng).spreads
+    assert drawn.mean() == pytest.approx(exact @ spreads, abs=0.06)
+    assert drawn.std() == pytest.approx(np.sqrt(exact @ spreads**2 - (exact @ spreads) ** 2), abs=0.06)
+
+
+@pytest.mark.parametrize(("blocks", "ways"), [(1, 2), (2, 1), (4, 0)])
+def test_trades_change_no_prediction_and_keep_the_prior(blocks, ways):
+    data = read(simulated("experiment1" if blocks == 4 else "experiment2", 8))
+    tests, panel = data.tests(), Panel(data, data.listeners.index.difference(list(data.exclusions)))
+    model, rng = panel.model(tests.chose_first[tests.block <= blocks], {}), np.random.default_rng(0)
+    trades = Trades(model)
+    assert trades.ways.shape[1] == ways
+    if not ways:
+        return
+    spreads = np.abs(rng.normal(size=(4000, len(model.spreads)))) * model.spread_scale
+    deviations = rng.normal(size=(4000, model.listeners, len(model.varying)))
+    before = Place(np.tile(model.prior_mean, (4000, 1)), spreads, deviations)
+    after = trades.make(before, rng)
+    old, new = (model.log_likelihood(model.points(*place)[:50]) for place in (before, after))
+    assert new == pytest.approx(old, rel=1e-3)
+    assert (after.spreads != spreads).any(axis=1).mean() > 0.8
+    assert after.spreads.mean(axis=0) == pytest.approx(spreads.mean(axis=0), rel=0.04)
+    assert after.deviations.std(axis=(0, 1)) == pytest.approx(1, abs=0.02)
