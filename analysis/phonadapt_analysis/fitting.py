@@ -196,6 +196,11 @@ def _worth_showing(found: list[Mode], responses: int) -> list[Mode]:
             wins = None if best.wins is None or mode.wins is None else best.wins + mode.wins
             merged[alike] = replace(best, mass=best.mass + mode.mass, wins=wins)
     floor = merged[0].log_likelihood - RIVAL * responses
-    return [
+    shown = [
         mode for mode in merged if max(mode.mass, mode.wins or 0) >= MATTERS or mode.log_likelihood >= floor
+    ]
+    told = [mode.story for mode in shown]
+    return [
+        replace(mode, number=told[: index + 1].count(mode.story)) if told.count(mode.story) > 1 else mode
+        for index, mode in enumerate(shown)
     ]

@@ -76,6 +76,11 @@ class Mode:
     story: str
     open_above: tuple[str, ...] = ()
     open_below: tuple[str, ...] = ()
+    number: int | None = None  # among modes that tell the same story
+
+    @property
+    def name(self) -> str:
+        return f"{self.story} ({self.number})" if self.number else self.story
 
     @property
     def meaning(self) -> str:

@@ -58,7 +58,7 @@ def _modes(fit: Fit) -> list[str]:
             f"{mode.mass:.0%}",
             "-" if mode.wins is None else f"{mode.wins:.0%}",
         ]
-        rows.append([mode.story, *map(mode.text, free), *figures])
+        rows.append([mode.name, *map(mode.text, free), *figures])
     legend = list(dict.fromkeys(f"{mode.story}: {mode.meaning}" for mode in fit.modes))
     if fit.resamples is not None:
         legend.append(

@@ -38,7 +38,7 @@ def mode_aftereffects(fit: Fit, cells: Cells) -> Figure:
     for panel, mode in zip(axes, fit.modes, strict=True):
         predicted = measures.aftereffect(cells.predicted(mode.parameters))[..., 0]
         wins = "" if mode.wins is None else f", best in {mode.wins:.0%} of resamples"
-        title = f"Mode: {mode.story}\n{_score(measures.r_squared(band.value, predicted))}{wins}"
+        title = f"Mode: {mode.name}\n{_score(measures.r_squared(band.value, predicted))}{wins}"
         _compared(panel, cells, band, predicted, title)
     _surround(figure, cells, _keys())
     return figure

@@ -73,7 +73,7 @@ def mode_rates(fit: Fit, cells: Cells) -> Figure:
         for row, (name, panel) in enumerate(zip(cells.conditions, remaining, strict=False)):
             _observed(panel, cells, observed, row, colours[name], joined=False)
             _curves(panel, cells, curves[row])
-            _frame(panel, f"Mode: {mode.story}\n{label(name)}", cells.exposures, len(axes))
+            _frame(panel, f"Mode: {mode.name}\n{label(name)}", cells.exposures, len(axes))
     _surround(figure, cells, [])
     return figure
 

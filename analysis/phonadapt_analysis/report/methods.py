@@ -20,9 +20,9 @@ def paragraph(study: Study) -> Parts:
     data = study.data
     design = data.frozen_design
     procedure = _designed(data, design) if design else _observed(data)
-    yield Text(" ".join([_participants(study), *procedure, _rules(data, study.keep_all), _analysis(study)]))
     for note in data.notes:
         yield Caution(note)
+    yield Text(" ".join([_participants(study), *procedure, _rules(data, study.keep_all), _analysis(study)]))
     if len(versions := data.design.get("versions", {})) > 1:
         yield Caution(
             f"The study changed while it ran, and has {len(versions)} versions ({listed(versions)}). The "

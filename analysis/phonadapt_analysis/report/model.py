@@ -123,14 +123,14 @@ def modes(study: Study) -> Parts:
 def mode_table(name: str, caption: str, fit: Fit) -> Table:
     free = [parameter for parameter, estimate in fit.parameters.items() if not estimate.fixed]
     numbers = [
-        {"mode": mode.story, **mode.parameters._asdict()}
+        {"mode": mode.name, **mode.parameters._asdict()}
         | {"log_likelihood": mode.log_likelihood, "mass": mode.mass, "wins": mode.wins}
         | {"open_above": " ".join(mode.open_above), "open_below": " ".join(mode.open_below)}
         for mode in fit.modes
     ]
     shown = [
         {
-            "mode": mode.story,
+            "mode": mode.name,
             "wins": "–" if mode.wins is None else f"{mode.wins:.0%}",
             "mass": f"{mode.mass:.0%}",
         }
@@ -148,7 +148,7 @@ def beliefs(study: Study) -> Parts:
     for i, mode in enumerate(study.overall.fit.modes, 1):
         yield Figure(
             f"beliefs-{i}",
-            f"Mode “{mode.story}”: what a listener with the median boundary and slope believes as exposure "
+            f"Mode “{mode.name}”: what a listener with the median boundary and slope believes as exposure "
             f"to /{seen}/ grows (above), and the answers that follow (below). As Figures 2 and 6 of the "
             "2011 paper.",
             believed_categories(mode.parameters, cells),
