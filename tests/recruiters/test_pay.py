@@ -270,3 +270,15 @@ def test_a_finisher_whose_hit_ran_out_is_paid_once_through_a_new_one(mturk, recr
         assert "already taken part" in another.text
         lab.pay()
     assert mturk.received(person.name) == REWARD
+
+
+def test_an_ending_by_id_holds_for_every_tab_once_it_is_paid_for(site, recruit):
+    lab = recruit(site).launch()
+    first_tab = lab.arrive().play(until=5)
+    second_tab = lab.running.enrol(first_tab.link)
+    second_tab.post("leave", outcome="unsuitable")
+    assert not first_tab.items(take_over=True)["ended"]
+    site.hand_in(first_tab.link, second_tab.page())
+    lab.pay()
+    assert first_tab.items(take_over=True) == {"ended": True}
+    assert site.received(first_tab.name) == PARTIAL_PAY

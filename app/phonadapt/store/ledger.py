@@ -109,6 +109,10 @@ def owe(connection: Connection, claim: Claim, name: str, cents: int, fee: int, s
     whose = {"session_id": claim.session_id, "identity_id": claim.identity_id}
     row = {"name": name, "cents": cents, "fee": fee, "state": state, "note": "", "changed_at": time.time()}
     insert_new(connection, ledger, [whose | row])
+    if name in ("reward", "bonus"):
+        # The recruiter's record bears the ending out, and the amount rests on it, so it now holds for all.
+        theirs = update(tables.sessions).where(_sessions.id == claim.session_id)
+        connection.execute(theirs.values(ended_only_for=None))
 
 
 def strike(connection: Connection, entry: Entry) -> None:
