@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.serving.wire import Connection
-from phonadapt.rehearsal.acting import act
+from phonadapt.protocol.kinds import KINDS
 from phonadapt_analysis.listeners import Listener, Parameters
 
 STATIC = Path(str(files("phonadapt.static")))
@@ -63,7 +63,8 @@ class Person(Connection):
             "onset_ms": round(1000 * time.time(), 1),
             "latency_ms": 32.1,
         }
-        row |= act(self.listener, self.state["items"].pop(0), self.state["told"]["keys_swapped"])
+        item = self.state["items"].pop(0)
+        row |= KINDS[item["kind"]].acted(self.listener, item, self.state["told"]["keys_swapped"])
         if "playback" in row:
             row["playback"] |= {"frames_shown": 24, "frames_dropped": 0, "av_offset_ms": 3.4}
         elif "choice" in row:

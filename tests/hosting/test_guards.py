@@ -4,7 +4,7 @@ import httpx
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from phonadapt.protocol.answers import Report
+from phonadapt.protocol.reports import Report
 from phonadapt.store import recording
 from phonadapt.store.recording import Upload
 from phonadapt.web import limits, rates

@@ -18,13 +18,13 @@ from phonadapt.study.design import Design, HeadphoneCheck
 HEADPHONE_TRIALS = 6
 HEADPHONE_PASS_MARK = {"antiphase": 5, "huggins": 6}
 
-Kind = Literal["page", "volume", "keys", "headphones", "sound", "exposure", "questionnaire"]
 Decision = Literal["headphones", "calibration", "judgement", "end"]
 T = TypeVar("T")
 
 
 class Item(NamedTuple):
-    kind: Kind
+    kind: str
+    """A name in `KINDS`."""
     phase: str | None = None
     """Set on the trials that go in the trial table."""
     name: str | None = None

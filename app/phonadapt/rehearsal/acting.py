@@ -1,4 +1,4 @@
-"""A simulated listener's report of each item, and a whole run of them."""
+"""Simulated listeners take a study through the participants' own interface."""
 
 import time
 from collections.abc import Iterator
@@ -7,41 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from phonadapt.protocol.kinds import KINDS
 from phonadapt.rehearsal.client import Visit, client_for
 from phonadapt_analysis.listeners import Listener, Parameters
 
 AT_ONCE = 8
 ROWS_PER_REQUEST = 200
 TRIAL_MS = 2000
-DOT_MS = 250
-
-
-def act(listener: Listener, item: dict[str, Any], keys_swapped: bool) -> dict[str, Any]:
-    """`item` is as a test run gets it, with what a person would hear and see under `told`."""
-    told, kind = item["told"], item["kind"]
-    reaction_ms = round(listener.rng.gamma(6, 70), 1)
-    if kind == "sound":
-        if told["phase"] == "test":
-            first = listener.judge(
-                told["stimulus"], told["category"] == 0, told["adaptor"], told["exposures"]
-            )
-        else:
-            first = listener.hear(told["stimulus"])
-        return {"choice": int(first == keys_swapped), "rt_ms": 600 + reaction_ms}
-    if kind == "exposure":
-        dot = told.get("catch", False)
-        playback = {"sound_ended": True, "visible": True, "dot_ms": DOT_MS if dot else None}
-        return {"playback": playback, "presses_ms": [DOT_MS + reaction_ms] if listener.notices(dot) else []}
-    if kind == "headphones":
-        return {"choice": told["target"]}
-    if kind == "questionnaire":
-        asked = item["questions"]
-        return {
-            "answers": {
-                each["name"]: (each["choices"] or ["simulated"])[0] for each in asked if each["required"]
-            }
-        }
-    return {}
 
 
 def rehearse(url: str, listeners: int, seed: int, key: str, parameters: Parameters) -> Iterator[None]:
@@ -78,7 +50,7 @@ def deciding_rows(
     while not state["ended"]:
         rows = [
             {"position": position, "onset_ms": began_ms + position * TRIAL_MS}
-            | act(listener, item, state["told"]["keys_swapped"])
+            | KINDS[item["kind"]].acted(listener, item, state["told"]["keys_swapped"])
             for position, item in enumerate(state["items"], start=state["position"])
         ]
         *early, last = (rows[at : at + rows_per_request] for at in range(0, len(rows), rows_per_request))

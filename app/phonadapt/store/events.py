@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from sqlalchemy import Connection, func, select
 
-from phonadapt.protocol.answers import Message, Tally
+from phonadapt.protocol.reports import Message, Tally
 from phonadapt.store import tables
 from phonadapt.store.database import insert_new
 from phonadapt.store.sessions import Session, flag

@@ -8,7 +8,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from phonadapt.protocol.answers import Report, row_for
+from phonadapt.protocol.reports import Report
+from phonadapt.protocol.rows import row_for
 from phonadapt.protocol.schedule import Schedule
 from phonadapt.store.appending import append
 from phonadapt.store.database import OUTAGES, Database

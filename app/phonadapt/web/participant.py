@@ -9,7 +9,7 @@ from flask import Blueprint, Response, abort, current_app, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import Field
 
-from phonadapt.protocol.answers import Message, Report
+from phonadapt.protocol.reports import Message, Report
 from phonadapt.recruiters.doors import DOORS
 from phonadapt.store import sessions
 from phonadapt.store.enrolment import arrival_of

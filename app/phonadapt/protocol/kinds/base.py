@@ -1,0 +1,59 @@
+"""What a kind of item tells the server. By default it plays nothing and records nothing of its own."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+from phonadapt.protocol.reports import Report
+from phonadapt.protocol.schedule import Item
+from phonadapt.study.design import Design
+from phonadapt.study.version import Sound, Version
+
+if TYPE_CHECKING:  # it loads SciPy, which most commands do not need
+    from phonadapt_analysis.listeners import Listener
+
+Fields = dict[str, Any]
+
+
+class Served(Protocol):
+    """A version with its texts filled in, and the random names under which its media is served."""
+
+    @property
+    def version(self) -> Version: ...
+
+    @property
+    def public_ids(self) -> dict[str, str]: ...
+
+    def page(self, name: str, values: Mapping[str, str] | None = None) -> str: ...
+
+    def say(self, phrase: str, /, **values: str) -> str: ...
+
+
+class Kind:
+    def shown(self, served: Served, item: Item, keys_swapped: bool) -> Fields:
+        """What the browser is told: what to play, but no step, condition or rule."""
+        return {}
+
+    def recorded(self, design: Design, item: Item, report: Report, keys_swapped: bool) -> Fields:
+        """The columns of its own. A report that does not fit raises `misfit`."""
+        return {}
+
+    def acted(self, listener: "Listener", shown: Fields, keys_swapped: bool) -> Fields:
+        """A simulated listener's report. `shown["told"]` holds what a person would hear and see."""
+        return {}
+
+    def played_ms(self, version: Version, item: Item) -> float:
+        """The least time that it can take, since nobody can hurry the sounds and the gaps."""
+        return 0
+
+    def human_ms(self, design: Design) -> float:
+        """A guess at the time that a person adds."""
+        return 0
+
+
+def heard_in(version: Version, item: Item) -> Sound:
+    assert item.stimulus is not None
+    return version.sounds[item.stimulus - 1]
+
+
+def reaction_ms(listener: "Listener") -> float:
+    return round(listener.rng.gamma(6, 70), 1)
