@@ -16,12 +16,12 @@ import numpy as np
 import numpyro
 import pandas as pd
 from jax.scipy.special import gammaln
-from numpyro.diagnostics import effective_sample_size
 from numpyro.distributions import HalfNormal, Normal
 from numpyro.infer import MCMC, NUTS, init_to_value
 
 from benchmarks.hierarchical.held_out import with_half_hidden
 from phonadapt_analysis import fit, read
+from phonadapt_analysis.convergence import Convergence
 from phonadapt_analysis.hierarchical.terms import BLOCK_SPREADS, TERMS
 from tests.planning.simulated import simulated
 
@@ -114,11 +114,11 @@ def main():
     table = pd.DataFrame(index=model.free + [f"spread: {name}" for name in model.spreads])
     for name, draws in (("ours", ours), ("NUTS", theirs)):
         table[[f"{name} mean", f"{name} sd"]] = np.c_[draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))]
-        table[f"{name} draws"] = effective = effective_sample_size(draws)
-        least, median = np.quantile(effective, [0, 0.5])
-        print(
-            f"{name}: {seconds[name]:.1f} s of CPU; effective draws: least {least:.0f}, median {median:.0f}"
-        )
+        mixing = [Convergence.of(each) for each in np.split(draws, draws.shape[2], axis=2)]
+        table[f"{name} draws"] = [each.effective_draws for each in mixing]
+        least, median = table[f"{name} draws"].quantile([0, 0.5])
+        print(f"{name}: {seconds[name]:.1f} s of CPU; R-hat {max(each.r_hat for each in mixing):.3f}")
+        print(f"  effective draws: least {least:.0f}, median {median:.0f}")
     table["gap in SDs"] = (table["ours mean"] - table["NUTS mean"]) / table["NUTS sd"]
     extra = run.get_extra_fields()
     print(f"NUTS: {extra['num_steps'].mean():.0f} gradients a draw, {extra['diverging'].sum()} divergences")

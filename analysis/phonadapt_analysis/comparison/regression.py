@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 from scipy.special import expit
 
 from phonadapt_analysis.comparison.folds import Splitter
@@ -90,7 +90,9 @@ def _fit(
         curvature = features.T @ features.multiply((answers * p * (1 - p))[:, None]) + sparse.diags_array(
             penalty
         )
-        step, before = spsolve(curvature.tocsc(), gradient, permc_spec="COLAMD"), cost(weights)
+        # Listeners' own columns come first and touch no other listener's, so this order fills in nothing.
+        factors = splu(curvature.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0)
+        step, before = factors.solve(gradient), cost(weights)
         while cost(weights + step) > before + 1e-9:
             step /= 2
         weights = weights + step

@@ -63,10 +63,14 @@ def sample(
     chains = Chains(starts, rng)
     chains.warm_up(progress)
     population: list[NDArray] = []
-    points, thinning, wanted = [], 1, sweeps or USUAL_SWEEPS
+    planned = wanted = sweeps or USUAL_SWEEPS
+    points, thinning = [], 1
     while True:
         for sweep in range(len(population), wanted):
-            progress("Sampling", sweep / wanted)
+            if sweep < planned:
+                progress("Sampling", sweep / planned)
+            else:
+                progress("Sampling on, until the chains agree", sweep / MOST_SWEEPS)
             place = chains.sweep()
             population.append(np.c_[place.centres, place.spreads])
             if sweep % thinning == 0:

@@ -9,7 +9,7 @@ from phonadapt.planning.cohort import Columns, Person, Scenario
 from phonadapt_analysis.beliefs import Parameters
 from phonadapt_analysis.hierarchical.cells import Cells
 from phonadapt_analysis.hierarchical.laplace import Normal
-from phonadapt_analysis.hierarchical.model import Model, Quadratic
+from phonadapt_analysis.hierarchical.model import NAMES, Model, Quadratic
 from phonadapt_analysis.hierarchical.terms import TERMS
 from phonadapt_analysis.results import Interval
 
@@ -27,6 +27,9 @@ def standard_errors(scenario: Scenario, people: list[Person], tests: Columns, si
     points = np.array(
         [np.r_[person.own, person.biases[0] @ model.basis, person.biases[1]] for person in people]
     )
+    # A fit does not know each listener's own beliefs, so their variety must not help to tell the terms apart.
+    for name in ("kappa", "nu", "visual_weight"):
+        points[:, NAMES.index(name)] = TERMS[name].unbounded(population.values[name])
     quadratic = model.quadratic(points)
     spreads = np.array([(population.values | population.spreads)[name] for name in model.spreads])
     errors = []
