@@ -150,7 +150,7 @@ def _mode(peak: laplace.Peak, mass: float) -> Mode:
     free = zip(peak.model.free, peak.centres, strict=True)
     values = peak.model.fixed | {name: float(TERMS[name].natural(value)) for name, value in free}
     believed = Parameters(*(values[name] for name in Parameters._fields))
-    told = story(believed, peak.model.cells.trials["exposures"])
+    told = story(believed, peak.model.cells.trials["exposures"].astype(float))
     return Mode(believed, peak.log_likelihood, float(mass), None, told)
 
 

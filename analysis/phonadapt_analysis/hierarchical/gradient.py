@@ -95,7 +95,7 @@ def _answered(
     probability: NDArray, lapse: NDArray, given: NDArray, firsts: NDArray
 ) -> tuple[NDArray, NDArray]:
     """Each cell's pull, and its slope with respect to the log of the share that are not guesses."""
-    lean, reach = probability - 0.5, (1 - np.maximum(lapse, answers.LEAST_LAPSE)) / 2
+    lean, reach = probability - 0.5, (1 - lapse.clip(answers.LEAST_LAPSE, 1 - answers.LEAST_LAPSE)) / 2
     slope = (firsts - given * probability) / (probability * (1 - probability))
     stretch = slope * lean
     return (slope * reach - stretch * lean / reach) / 2, stretch

@@ -24,16 +24,8 @@ CURVATURES = 16  # places over which the likelihood's curvature is averaged
 TRAVEL = 3.5  # of a sweep, in posterior standard deviations
 MOST_STEPS = 48
 ACCEPTED = 0.78
-JITTER = (
-    0.25,
-    0.6,
-    0.8,
-    0.9,
-    1.0,
-    1.0,
-    1.1,
-    1.2,
-)  # of the step; the short ones free a chain from narrow places
+# Multiples of the step. The short ones free a chain from narrow places.
+JITTER = (0.25, 0.6, 0.8, 0.9, 1.0, 1.0, 1.1, 1.2)
 JUMPS = 5  # rounds along the ridge, before every other path
 
 

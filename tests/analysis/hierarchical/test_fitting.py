@@ -109,6 +109,12 @@ def test_with_everything_fixed_it_only_predicts_and_matches_the_papers_model():
         fit(table, model="hierarchical", fix=fix)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_listener_who_only_guesses_is_predicted_at_one_half():
+    result = fit(study(1, 2), model="hierarchical", fix=IDLE | {"lapse": 1, "kappa": 1e40}, sweeps=100)
+    assert result.predictions().predicted.to_numpy() == pytest.approx(0.5)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
