@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The walk-through takes minutes. Started last, it would run on while the other workers sat idle."""
+    items.sort(key=lambda item: item.path.name != "test_new_lab.py")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Reference data that may not be committed, in a folder beside the checkout."""
