@@ -77,7 +77,7 @@ def fit_hierarchical(
         parameters=_population(model, drawn),
         spreads={name: _spread(model, drawn, name) for name in model.pooled},
         by_listener=_by_listener(model, drawn.points, kept),
-        groups=_group_differences(panel, tests.chose_first, peaks[0], groups),
+        groups=group_differences(panel, tests.chose_first, peaks[0], groups),
         modes=[_mode(peak, share) for peak, share in zip(peaks, mass, strict=True)],
         draws=draws,
         resamples=None,
@@ -124,7 +124,7 @@ def _by_listener(model: Model, points: NDArray, names: pd.Index) -> pd.DataFrame
     return pd.DataFrame(np.transpose(ends, (2, 0, 1)).reshape(-1, 3), index, ["median", "low", "high"])
 
 
-def _group_differences(
+def group_differences(
     panel: Panel, answers: pd.Series, peak: laplace.Peak, groups: pd.Series
 ) -> pd.DataFrame:
     """Each pair of groups on the unbounded scale, from a second fit that gives each group its own centres."""
