@@ -98,7 +98,7 @@ def _sign(seen_first: bool | NDArray, like: Values) -> NDArray:
 def _gamma_ratio(a: Values) -> Values:
     """Gamma(a + 1/2) / Gamma(a) to nine digits, by its asymptotic series, from five places up if need be.
 
-    SciPy's `poch` gives the same, but would take as long as all the rest of the likelihood.
+    SciPy's `poch` gives the same, but makes the hierarchical likelihood a third slower.
     """
     down: Values = 1.0
     for _ in range(0 if np.all(a > 5) else 5):
