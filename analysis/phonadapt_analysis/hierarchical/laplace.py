@@ -20,30 +20,30 @@ def times(matrices: NDArray, vectors: NDArray) -> NDArray:
 
 
 class Normal:
-    """The posterior given the spreads, were the likelihood quadratic. Spreads may have leading axes.
+    """The posterior given the spreads, were the likelihood quadratic.
 
-    It maps standard normal noise to centres, and to deviations given the centres, and back.
+    It maps standard normal noise to centres, and to deviations given the centres.
     """
 
     def __init__(self, model: Model, quadratic: Quadratic, spreads: NDArray) -> None:
         linear, information = quadratic
         varying, design = model.varying, model.design
-        scale = model.scale(spreads)[..., None, :]
+        scale = model.scale(spreads)
         coupling = information @ design
-        own = information[:, varying][:, :, varying] * (scale[..., None] * scale[..., None, :])
+        own = information[:, varying][:, :, varying] * np.outer(scale, scale)
         self.factor = np.linalg.cholesky(own + np.eye(len(varying)))
-        self.root = inverse_lower(self.factor).mT
+        self.root = _inverse_lower(self.factor).mT
         self.offset = times(self.root.mT, scale * linear[:, varying])
-        self.pull = self.root.mT @ (scale[..., None] * coupling[:, varying])
+        self.pull = self.root.mT @ (scale[:, None] * coupling[:, varying])
 
-        pull = self.pull.reshape(*spreads.shape[:-1], -1, design.shape[-1])
+        pull = self.pull.reshape(-1, design.shape[-1])
         precision = (design.mT @ coupling).sum(axis=0) - pull.mT @ pull + np.diag(model.prior_sd**-2)
         evidence = times(design.mT, linear).sum(axis=0) + model.prior_mean / model.prior_sd**2
-        evidence = evidence - times(pull.mT, self.offset.reshape(pull.shape[:-1]))
+        evidence = evidence - times(pull.mT, self.offset.ravel())
         self.centre_factor = np.linalg.cholesky(precision)
         self.centre_root = np.linalg.inv(self.centre_factor).mT
         self.centre = times(self.centre_root, times(self.centre_root.mT, evidence))
-        self.log_volume = -log_determinant(self.factor).sum(axis=-1) - log_determinant(self.centre_factor)
+        self.log_volume = -_log_determinant(self.factor).sum() - _log_determinant(self.centre_factor)
 
     def centres(self, noise: NDArray) -> NDArray:
         return self.centre + times(self.centre_root, noise)
@@ -119,7 +119,7 @@ def climb(
     quadratic = model.quadratic(points)
     normal = Normal(model, quadratic, spreads)
     height = model.log_likelihood(points[None]).sum() - (deviations**2).sum() / 2
-    likelihood = height - log_determinant(normal.factor).sum()
+    likelihood = height - _log_determinant(normal.factor).sum()
     evidence = height + normal.log_volume + model.log_prior(centres, spreads) + np.log(spreads).sum()
     return Peak(model, centres, spreads, deviations, quadratic, normal, float(likelihood), float(evidence))
 
@@ -145,11 +145,11 @@ def _uphill(
     return tried[0][best], tried[1][best], total[best] - own[0].sum() - model.log_prior(centres, spreads)
 
 
-def log_determinant(triangles: NDArray) -> NDArray:
+def _log_determinant(triangles: NDArray) -> NDArray:
     return np.log(np.diagonal(triangles, axis1=-2, axis2=-1)).sum(axis=-1)
 
 
-def inverse_lower(triangles: NDArray) -> NDArray:
+def _inverse_lower(triangles: NDArray) -> NDArray:
     """Row by row for the whole stack, which is several times as fast as a LAPACK call for each."""
     inverse = np.zeros_like(triangles)
     for row in range(triangles.shape[-1]):
